@@ -1,0 +1,17 @@
+from .api.databases import list_databases as list_databases
+from .api.databases import write_manifest as write_manifest
+from .api.evaluation import evaluate as evaluate
+from .api.models import export_model as export_model
+from .api.models import import_model as import_model
+from .api.models import list_models as list_models
+from .api.models import load_model as load_model
+from .api.models import predict as predict
+from .api.models import train as train
+from .api.ratings import bd_rate as bd_rate
+from .api.ratings import mos as mos
+from .errors import InputError as InputError
+from .errors import PcqaError as PcqaError
+from .io.cloud import Cloud as Cloud
+from .io.clouds import read_cloud as read_cloud
+from .io.clouds import write_ply as write_ply
+from .version import __version__ as __version__

@@ -1,0 +1,1 @@
+"""The public verbs. Each joins the layers below it, and the command line calls only these."""
