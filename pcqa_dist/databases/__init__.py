@@ -1,0 +1,1 @@
+"""Manifests, score files and the known databases."""
