@@ -97,13 +97,13 @@ def workbook_sheets(data: bytes, source: str) -> dict[str, list[Row]]:
     import openpyxl
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).filelist) > (
-            MAX_TABLE_BYTES
-        ):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if sum(part.file_size for part in archive.filelist) > MAX_TABLE_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_TABLE_BYTES >> 20} MB")
         with warnings.catch_warnings(action="ignore"):  # about styles that it cannot keep
-            values = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-            formulas = openpyxl.load_workbook(io.BytesIO(data))
+            values = formulas = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
+            if any(b"</f>" in archive.read(part) for part in archive.filelist):
+                formulas = openpyxl.load_workbook(io.BytesIO(data))
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError(
             f"{source} is not a readable .xlsx workbook ({error}); save it again as .xlsx or CSV"

@@ -41,6 +41,11 @@ class Table:
         rows = zip(*self.columns.values(), strict=True)
         return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
+    def take(self, indices: Sequence[int]) -> "Table":
+        """The rows at these indices."""
+        columns = {name: [values[i] for i in indices] for name, values in self.columns.items()}
+        return Table(self.source, [self.numbers[i] for i in indices], columns)
+
     def frame(self) -> "pd.DataFrame":
         """The table as a DataFrame, with NaN for a blank."""
         import pandas as pd

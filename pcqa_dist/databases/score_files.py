@@ -1,0 +1,203 @@
+"""Read one file of subjective scores: means, single ratings, or SJTU's MATLAB matrix."""
+
+import io
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pcqa_dist.databases.known import BASICS, SJTU, Database, count_stimuli
+from pcqa_dist.errors import InputError
+from pcqa_dist.io.cells import is_missing, is_number
+from pcqa_dist.io.names import bare, some, without_extension
+from pcqa_dist.io.table import Table, check_scores, check_stimuli
+from pcqa_dist.io.tables import parse_table, read_bytes
+
+SCORE_COLUMNS = ("mos", "std", "ci", "votes", "ratings")
+LABEL_COLUMNS = ("content", "distortion", "split")
+
+_PERSON = "obs|observer|partner|subject|subj|sub|user|rater|viewer|participant"
+_OBSERVER = re.compile(rf"({_PERSON})(id|name)?")
+_ONE_OBSERVERS_RATINGS = re.compile(rf"({_PERSON}|vote|rating|score|[oprsuv])?[0-9]+")
+_SCORE = re.compile("scores?|rating|vote|subjective")
+
+
+class NoScoresError(InputError):
+    """The file is readable, but is not one of subjective scores."""
+
+
+def read_score_file(path: str | os.PathLike[str], *, unasked: bool = False) -> Table:
+    """The columns ``stimulus`` and ``mos``, and those of the other scores and labels it has.
+
+    ``FILE:COLUMN`` names the column that holds the MOS. A file that was found `unasked` must
+    say that its scores are subjective, and must not be an export of our own results.
+    """
+    source, chosen = os.fspath(path), None
+    named = re.fullmatch(r"(.+\.(?:csv|tsv|txt|xlsx|json)):([^:/\\]+)", source, re.I)
+    if named and not Path(source).exists():
+        source, chosen = named.groups()
+    table = _sjtu_matrix(source) if source.lower().endswith(".mat") else parse_table(source)
+    columns = table.columns
+    if "stimulus" not in columns and "distorted" in columns:
+        columns["stimulus"] = columns.pop("distorted")
+    if "stimulus" not in columns:
+        raise NoScoresError(
+            f"{source} has no column of stimulus names (its columns are {some(columns, 8)}); "
+            "name one 'stimulus'"
+        )
+    if unasked and any(name.endswith(".version") for name in columns):
+        raise NoScoresError(f"{source} holds the results of a run")
+    if chosen is not None:
+        table = _with_mos_from(table, chosen)
+    elif any(_OBSERVER.fullmatch(bare(name)) for name in columns) and "mos" not in columns:
+        table = _gather_ratings(table)
+    else:
+        _add_ratings(table)
+    if not {"mos", "ratings"} & table.columns.keys():
+        if unasked:
+            raise NoScoresError(f"{source} has no column 'mos'")
+        table = _with_mos_from(table, _score_column(table))
+    check_stimuli(table)
+    check_scores(table)
+    return _tidied(table)
+
+
+def _tidied(table: Table) -> Table:
+    columns = table.columns
+    names = [without_extension(name) for name in columns["stimulus"]]
+    kept = {name: columns[name] for name in (*LABEL_COLUMNS, *SCORE_COLUMNS) if name in columns}
+    table = Table(table.source, table.numbers, {"stimulus": names, **kept})
+    if database_of(table) is BASICS and {"mos", "std", "ci"} <= kept.keys() and "votes" not in kept:
+        _restore_sample_deviation(table)
+    return table
+
+
+def database_of(table: Table) -> Database | None:
+    """The known database that nearly all of a table's stimuli belong to."""
+    names = table.columns["stimulus"]
+    count, database = count_stimuli(names)[0]
+    return database if count > 0.9 * len(names) else None
+
+
+def _sjtu_matrix(source: str) -> Table:
+    from scipy.io import loadmat
+
+    data = read_bytes(source)
+    try:
+        variables = loadmat(io.BytesIO(data))
+    except Exception as error:  # SciPy raises many kinds for a damaged or version 7.3 file
+        raise InputError(
+            f"{source} is not a readable MATLAB file ({error}); save it with -v7, or as CSV"
+        ) from None
+    matrices = [
+        value
+        for value in variables.values()
+        if getattr(value, "shape", None) == (42, 9) and value.dtype.kind in "fiu"
+    ]
+    if len(matrices) != 1:
+        raise NoScoresError(
+            f"{source} is not SJTU-PCQA's Final_MOS.mat, which holds one 42 × 9 matrix; "
+            "save other scores as CSV, with the columns stimulus and mos"
+        )
+    names = [labels["stimulus"] for labels in SJTU.stimuli.values()]
+    scores = [None if math.isnan(mos) else mos for mos in matrices[0].T.ravel().tolist()]
+    return Table(source, [*range(1, 43)] * 9, {"stimulus": names, "mos": scores})
+
+
+def _score_column(table: Table) -> str:
+    names = [name for name in table.columns if _SCORE.fullmatch(bare(name))]
+    if len(names) != 1:
+        raise NoScoresError(
+            f"{table.source} has no column 'mos', and no single ratings; if one of "
+            f"{some(table.columns, 12)} holds the subjective scores, rename it to 'mos' or "
+            f"give the file as '{table.source}:COLUMN'"
+        )
+    return names[0]
+
+
+def _with_mos_from(table: Table, column: str) -> Table:
+    found = [name for name in table.columns if name.casefold() == column.casefold()]
+    if not found:
+        raise InputError(f"{table.source} has no column {column!r}, only {some(table.columns, 12)}")
+    kept = ["stimulus", *LABEL_COLUMNS]
+    if "mos" not in table.columns or found[0] == "mos":
+        kept += SCORE_COLUMNS  # otherwise they describe another column
+    columns = {name: table.columns[name] for name in kept if name in table.columns}
+    return Table(table.source, table.numbers, columns | {"mos": _numbers(table, found[0])})
+
+
+def _numbers(table: Table, column: str) -> list[Any]:
+    values = table.columns[column]
+    wrong = [i for i, value in enumerate(values) if isinstance(value, str | bool)]
+    if wrong:
+        index = next(
+            (i for i in wrong if not is_number(values[i]) and not is_missing(values[i])), wrong[0]
+        )
+        raise table.error(index, f"{column} is {values[index]!r}, not a number; correct it")
+    return values
+
+
+def _add_ratings(table: Table) -> None:
+    """Gather columns such as obs1, obs2, … into the one column ``ratings``."""
+    observers = [
+        name
+        for name in table.columns
+        if _ONE_OBSERVERS_RATINGS.fullmatch(bare(name)) and "." not in name
+    ]
+    # Beside a MOS, s1 and s2 could as well be features.
+    if "mos" in table.columns:
+        observers = [name for name in observers if re.match(_PERSON, name, re.I)]
+    if len(observers) < 2:
+        return
+    rows = list(zip(*(_numbers(table, name) for name in observers), strict=True))
+    _check_ratings(table, [(i, vote) for i, row in enumerate(rows) for vote in row])
+    table.columns["ratings"] = [_ratings_text(row) for row in rows]
+
+
+def _gather_ratings(table: Table) -> Table:
+    """Turn one row per rating into one row per stimulus."""
+    votes = _numbers(table, _score_column(table))
+    _check_ratings(table, list(enumerate(votes)))
+    rows: dict[str, list[int]] = {}
+    for index, name in enumerate(table.columns["stimulus"]):
+        rows.setdefault(name, []).append(index)
+    gathered = table.take([indices[0] for indices in rows.values()])
+    gathered.columns["ratings"] = [_ratings_text(votes[i] for i in each) for each in rows.values()]
+    return gathered
+
+
+def _check_ratings(table: Table, ratings: list[tuple[int, Any]]) -> None:
+    numbers = [table.numbers[index] for index, _ in ratings]
+    check_scores(Table(table.source, numbers, {"rating": [vote for _, vote in ratings]}), "rating")
+
+
+def _ratings_text(votes: Any) -> str | None:
+    return " ".join(repr(vote).removesuffix(".0") for vote in votes if vote is not None) or None
+
+
+def student_factor(votes: Any) -> Any:
+    """The half-width of a mean's 95% interval, per unit of deviation, for a count of votes."""
+    from scipy.special import stdtrit
+
+    return stdtrit(votes - 1, 0.975) / votes**0.5
+
+
+def _restore_sample_deviation(table: Table) -> None:
+    """The BASICS challenge's files divide by n, and omit n, which ci / std gives away."""
+    import numpy as np
+
+    mos, std, ci = (np.array(table.columns[name], dtype=float) for name in ("mos", "std", "ci"))
+    counts = np.arange(200, 1, -1)
+    with np.errstate(all="ignore"):
+        estimate = np.interp(ci / std, student_factor(counts), counts)
+    votes = estimate.round()
+    exact = abs(estimate - votes) < 0.01
+    # Whole ratings have a whole sum of squares, which shows when the divisor was n - 1 after all.
+    squares = ((votes - 1) * std**2 + votes * mos**2)[exact]
+    if not (squares.size and np.allclose(squares, squares.round(), rtol=0, atol=1e-3)):
+        std = np.where(votes > 1, std * np.sqrt(votes / (votes - 1)), std)
+    table.columns["std"] = [None if math.isnan(value) else value for value in std.tolist()]
+    table.columns["votes"] = [
+        int(n) if sure else None for n, sure in zip(votes, exact, strict=True)
+    ]
