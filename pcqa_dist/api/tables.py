@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pcqa_dist.databases.joining import join
+from pcqa_dist.databases.score_files import restore_sample_deviation
+from pcqa_dist.databases.scores import combine_scores, read_score_files
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.table import Table, check_scores, check_stimuli
 from pcqa_dist.io.tables import parse_table, table_of
@@ -62,13 +64,40 @@ def to_dataset(rows: Any) -> "xr.Dataset":
 def _load(source: Any) -> Table:
     if not isinstance(source, str | os.PathLike):
         table = table_of(source)
+    elif os.fspath(source).lower().endswith(".mat"):
+        table = combine_scores(read_score_files(source))
     elif Path(source).is_file():
         table = parse_table(source)
     else:
         table = _load_elsewhere(os.fspath(source))
     check_stimuli(table)
     check_scores(table)
+    restore_sample_deviation(table)
+    _tidy_metric_columns(table)
     return table
+
+
+def _tidy_metric_columns(table: Table) -> None:
+    """Restore the letter case of metrics' columns, and see that their values are numbers."""
+    labels = {}
+    for column, values in table.columns.items():
+        if column.endswith(".metric"):
+            labels[column.removesuffix(".metric")] = str(next(filter(None, values), ""))
+    columns = {}
+    for column, values in table.columns.items():
+        label, _, name = column.partition(".")
+        is_text = any(isinstance(value, str) for value in values)
+        # Looking a column up imports its metric, so leave alone those that are in order.
+        if name and (is_text or column != column.lower()):
+            from pcqa_dist.metrics.registry import column_metric, column_value
+
+            proper = f"{labels.get(label, label.lower())}.{name.lower()}"
+            if is_text and column_value(proper):
+                values = table.as_numbers(column)
+            if label not in labels and proper not in table.columns and column_metric(proper):
+                column = proper
+        columns[column] = values
+    table.columns = columns
 
 
 def _load_elsewhere(source: str) -> Table:

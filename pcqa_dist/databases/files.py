@@ -116,9 +116,9 @@ class Locator:
         entry = os.path.expanduser(entry.replace("\\", "/"))  # noqa: PTH111 (Path's raises for ~x)
         if is_url(self._manifest) and not Path(entry).is_absolute():
             first, chain, rest = self._manifest.partition("::")
-            protocol, _, path = first.split("?")[0].partition("://")
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), entry))
-            return self._remote(f"{protocol}://{path}{chain}{rest}")
+            protocol, _, inner = first.split("?")[0].partition("://")
+            inner = posixpath.normpath(posixpath.join(posixpath.dirname(inner), entry))
+            return self._remote(f"{protocol}://{inner}{chain}{rest}")
         path = Path(self._manifest).parent / entry
         if ".." in path.parts:
             path = path.parent.resolve() / path.name

@@ -90,19 +90,17 @@ class Folder:
         """The tables in the folder that hold subjective scores of this database."""
         tables = []
         for file in self._files:
-            promising = _SCORE_FILE_NAME.search(file.name)
-            suffixes = (".csv", ".tsv", ".xlsx", *((".mat", ".txt") if promising else ()))
-            if file.suffix.lower() not in suffixes or file.stat().st_size > _LARGEST_SCORE_FILE:
+            suffix = file.suffix.lower()
+            named = suffix in (".mat", ".txt") and _SCORE_FILE_NAME.search(file.name)
+            if not (named or suffix in (".csv", ".tsv", ".xlsx")) or not file.is_file():
+                continue
+            if file.stat().st_size > _LARGEST_SCORE_FILE:
                 continue
             try:
                 table = read_score_file(file, unasked=True)
             except InputError as error:
-                if (
-                    promising
-                    and file.suffix.lower() != ".txt"
-                    and not isinstance(error, NoScoresError)
-                ):
-                    raise
+                if not isinstance(error, NoScoresError) and _speaks_of_scores(file):
+                    raise InputError(f"{error} (or name other files with --scores)") from None
                 logger.info("Not taken as scores: %s", error)
                 continue
             if any(map(self.database.labels, table.columns["stimulus"])):
@@ -120,3 +118,9 @@ class Folder:
                     f"mos {mos:g} is far outside {self.database.name}'s scale of {low} to {high}; "
                     "correct it",
                 )
+
+
+def _speaks_of_scores(file: Path) -> bool:
+    """Whether an unreadable file is meant as scores, and is not a note or a log."""
+    heading = re.search(rb"(?im)(^|[,;\t])\W*mos\W*([,;\t]|$)", file.read_bytes()[:1000])
+    return bool(heading or (file.suffix.lower() != ".txt" and _SCORE_FILE_NAME.search(file.name)))

@@ -9,7 +9,6 @@ from typing import Any
 
 from pcqa_dist.databases.known import BASICS, SJTU, Database, count_stimuli
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.cells import is_missing, is_number
 from pcqa_dist.io.names import bare, some, without_extension
 from pcqa_dist.io.table import Table, check_scores, check_stimuli
 from pcqa_dist.io.tables import parse_table, read_bytes
@@ -48,6 +47,8 @@ def read_score_file(path: str | os.PathLike[str], *, unasked: bool = False) -> T
         )
     if unasked and any(name.endswith(".version") for name in columns):
         raise NoScoresError(f"{source} holds the results of a run")
+    if not table.numbers:
+        raise NoScoresError(f"{source} has a header but no scores")
     if chosen is not None:
         table = _with_mos_from(table, chosen)
     elif any(_OBSERVER.fullmatch(bare(name)) for name in columns) and "mos" not in columns:
@@ -68,8 +69,7 @@ def _tidied(table: Table) -> Table:
     names = [without_extension(name) for name in columns["stimulus"]]
     kept = {name: columns[name] for name in (*LABEL_COLUMNS, *SCORE_COLUMNS) if name in columns}
     table = Table(table.source, table.numbers, {"stimulus": names, **kept})
-    if database_of(table) is BASICS and {"mos", "std", "ci"} <= kept.keys() and "votes" not in kept:
-        _restore_sample_deviation(table)
+    restore_sample_deviation(table)
     return table
 
 
@@ -124,18 +124,7 @@ def _with_mos_from(table: Table, column: str) -> Table:
     if "mos" not in table.columns or found[0] == "mos":
         kept += SCORE_COLUMNS  # otherwise they describe another column
     columns = {name: table.columns[name] for name in kept if name in table.columns}
-    return Table(table.source, table.numbers, columns | {"mos": _numbers(table, found[0])})
-
-
-def _numbers(table: Table, column: str) -> list[Any]:
-    values = table.columns[column]
-    wrong = [i for i, value in enumerate(values) if isinstance(value, str | bool)]
-    if wrong:
-        index = next(
-            (i for i in wrong if not is_number(values[i]) and not is_missing(values[i])), wrong[0]
-        )
-        raise table.error(index, f"{column} is {values[index]!r}, not a number; correct it")
-    return values
+    return Table(table.source, table.numbers, columns | {"mos": table.as_numbers(found[0])})
 
 
 def _add_ratings(table: Table) -> None:
@@ -150,14 +139,14 @@ def _add_ratings(table: Table) -> None:
         observers = [name for name in observers if re.match(_PERSON, name, re.I)]
     if len(observers) < 2:
         return
-    rows = list(zip(*(_numbers(table, name) for name in observers), strict=True))
+    rows = list(zip(*(table.as_numbers(name) for name in observers), strict=True))
     _check_ratings(table, [(i, vote) for i, row in enumerate(rows) for vote in row])
     table.columns["ratings"] = [_ratings_text(row) for row in rows]
 
 
 def _gather_ratings(table: Table) -> Table:
     """Turn one row per rating into one row per stimulus."""
-    votes = _numbers(table, _score_column(table))
+    votes = table.as_numbers(_score_column(table))
     _check_ratings(table, list(enumerate(votes)))
     rows: dict[str, list[int]] = {}
     for index, name in enumerate(table.columns["stimulus"]):
@@ -183,21 +172,27 @@ def student_factor(votes: Any) -> Any:
     return stdtrit(votes - 1, 0.975) / votes**0.5
 
 
-def _restore_sample_deviation(table: Table) -> None:
+def restore_sample_deviation(table: Table) -> None:
     """The BASICS challenge's files divide by n, and omit n, which ci / std gives away."""
+    columns = table.columns
+    if "votes" in columns or not {"stimulus", "mos", "std", "ci"} <= columns.keys():
+        return
+    if database_of(table) is not BASICS:
+        return
     import numpy as np
 
-    mos, std, ci = (np.array(table.columns[name], dtype=float) for name in ("mos", "std", "ci"))
+    mos, std, ci = (np.array(columns[name], dtype=float) for name in ("mos", "std", "ci"))
     counts = np.arange(200, 1, -1)
     with np.errstate(all="ignore"):
-        estimate = np.interp(ci / std, student_factor(counts), counts)
-    votes = estimate.round()
-    exact = abs(estimate - votes) < 0.01
-    # Whole ratings have a whole sum of squares, which shows when the divisor was n - 1 after all.
-    squares = ((votes - 1) * std**2 + votes * mos**2)[exact]
-    if not (squares.size and np.allclose(squares, squares.round(), rtol=0, atol=1e-3)):
+        ratios = np.interp(ci / std, student_factor(counts), counts, left=np.nan, right=np.nan)
+    votes = ratios.round()
+    # Whole ratings have a whole sum, which confirms n. Their sum of squares is whole too, which
+    # shows when the divisor was n - 1 after all.
+    sure = abs(mos * votes - (mos * votes).round()) < 0.05
+    if sure.mean() <= 0.5:
+        return
+    squares = ((votes - 1) * std**2 + votes * mos**2)[sure]
+    if not np.allclose(squares, squares.round(), rtol=0, atol=1e-3):
         std = np.where(votes > 1, std * np.sqrt(votes / (votes - 1)), std)
-    table.columns["std"] = [None if math.isnan(value) else value for value in std.tolist()]
-    table.columns["votes"] = [
-        int(n) if sure else None for n, sure in zip(votes, exact, strict=True)
-    ]
+    columns["std"] = [None if math.isnan(value) else value for value in std.tolist()]
+    columns["votes"] = [int(n) if known else None for n, known in zip(votes, sure, strict=True)]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 Cell = str | int | float | bool | None
+Readings = tuple[int | float | None, int | float | None]
 
 _MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "-", "--", "–", "—"}
@@ -38,13 +39,21 @@ def is_missing(cell: Cell) -> bool:
     return is_blank(cell) or (type(cell) is str and cell.lower() in _MISSING)
 
 
-def number(cell: Cell, decimal: str = ".") -> int | float | None:
-    """The number in a cell whose decimal mark is `decimal`, or None if it holds none."""
-    if isinstance(cell, bool | Text) or cell is None:
-        return None
-    if not isinstance(cell, str):
-        return cell
-    text = cell.replace("−", "-")
+def readings(cell: Cell) -> Readings | None:
+    """A cell's number if the decimal mark is a point, and if it is a comma; None for text.
+
+    3,25 has only the second reading, and 3,250 has two. A missing value has neither.
+    """
+    if is_missing(cell):
+        return None, None
+    if type(cell) is str:
+        found = _number(cell, "."), _number(cell, ",")
+        return None if found == (None, None) else found
+    return None if isinstance(cell, bool | str) else (cell, cell)
+
+
+def _number(text: str, decimal: str) -> int | float | None:
+    text = text.replace("−", "-")
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^0-9{decimal}-]", "", text)
     elif decimal == "," and "." in text:
@@ -57,35 +66,27 @@ def number(cell: Cell, decimal: str = ".") -> int | float | None:
 
 def is_number(cell: Cell) -> bool:
     """Whether a cell holds a number under either decimal mark."""
-    return number(cell) is not None or number(cell, ",") is not None
+    return readings(cell) not in (None, (None, None))
 
 
-def holds_numbers(cells: Iterable[Cell]) -> bool:
-    """Whether a column is one of quantities, rather than of words or of labels such as 007."""
-    return all(
-        is_missing(cell) or (is_number(cell) and not _IDENTIFIER.fullmatch(str(cell)))
-        for cell in cells
-    )
-
-
-def decimal_marks(cells: Iterable[Cell]) -> set[str]:
-    """The decimal marks that some cell proves: 3,25 proves the comma, but 3,250 nothing."""
-    marks = set()
+def column_readings(cells: Iterable[Cell]) -> list[Readings] | None:
+    """The readings of a column of quantities; None if it has words, or labels such as 007."""
+    column = []
     for cell in cells:
-        if type(cell) is str:
-            for mark, other in (".,", ",."):
-                unproven = mark not in marks and (mark in cell or other in cell)
-                if unproven and number(cell, mark) is not None and number(cell, other) is None:
-                    marks.add(mark)
-    return marks
+        found = readings(cell)
+        if found is None or (isinstance(cell, str) and _IDENTIFIER.fullmatch(cell)):
+            return None
+        column.append(found)
+    return column
 
 
-def readings(cell: Cell, marks: set[str]) -> set[int | float]:
-    """The numbers that a cell may mean, in a table that uses the decimal `marks`."""
-    for tried in (marks, ".,"):
-        if found := {value for mark in tried if (value := number(cell, mark)) is not None}:
-            return found
-    return set()
+def decimal_marks(column: Iterable[Readings]) -> set[str]:
+    """The decimal marks that some cell proves, by having no reading with the other."""
+    return {
+        "," if point is None else "."
+        for point, comma in column
+        if (point is None) != (comma is None)
+    }
 
 
 def as_truths(cells: Sequence[Cell]) -> list[Cell] | None:
@@ -120,4 +121,4 @@ def unguard(cell: str) -> str:
 
 
 def _is_unsafe(text: str) -> bool:
-    return text.startswith((*_FORMULA_STARTS, "'", "#")) or text != text.strip()
+    return text.startswith((*_FORMULA_STARTS, "'", "#", "`")) or text != text.strip()

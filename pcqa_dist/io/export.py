@@ -9,12 +9,12 @@ import re
 import shutil
 import unicodedata
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.cells import Cell, as_truths, guard, holds_numbers, is_blank
+from pcqa_dist.io.cells import Cell, as_truths, column_readings, guard, is_blank
 from pcqa_dist.io.names import TEXT_COLUMNS
 
 Record = dict[str, Cell]
@@ -118,11 +118,11 @@ def _guarded(columns: list[str], records: list[Record]) -> list[tuple[Cell, ...]
     guarded = []
     for name in columns:
         values = [record.get(name) for record in records]
-        disguised = name not in TEXT_COLUMNS and (holds_numbers(values) or bool(as_truths(values)))
-        guarded.append(
-            [guard(name)]
-            + [guard(cell, always=disguised) if isinstance(cell, str) else cell for cell in values]
+        disguised = name not in TEXT_COLUMNS and bool(column_readings(values) or as_truths(values))
+        cells = (
+            guard(cell, always=disguised) if isinstance(cell, str) else cell for cell in values
         )
+        guarded.append([guard(name), *cells])
     return list(zip(*guarded, strict=True))
 
 
@@ -167,7 +167,10 @@ def _shown_grid(
     columns: list[str], records: list[Record], escape: Callable[[str], str] = str
 ) -> tuple[list[list[str]], list[bool]]:
     """The header and the rows as people read them, and which columns hold numbers."""
-    rows = [columns, *([record.get(name) for name in columns] for record in records)]
+    rows: list[Sequence[Cell]] = [
+        columns,
+        *([record.get(name) for name in columns] for record in records),
+    ]
     numeric = [not any(isinstance(row.get(name), str) for row in records) for name in columns]
     return [[escape(_shown(value)) for value in row] for row in rows], numeric
 

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import math
 import re
 import statistics
 import warnings
@@ -16,7 +17,8 @@ from pcqa_dist.io.cells import Cell, is_blank, is_number, unguard
 from pcqa_dist.io.names import known_column
 
 MAX_TABLE_BYTES = 256 * 2**20
-MAX_CELLS = 50_000_000
+MAX_CELLS = 20_000_000
+_MAX_MERGED_CELLS = 1_000_000
 _HEADER_SEARCH_ROWS = 50
 
 Row = tuple[int, list[Cell]]
@@ -43,6 +45,7 @@ def text_rows(text: str, source: str) -> tuple[list[Row], str]:
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:
         delimiter = max(",;\t| ", key=lambda candidate: _merit(text, candidate))
+    check_size(text.count(delimiter) + text.count("\n"), source)
     rows: list[Row] = []
     try:
         rows.extend(_split(text, delimiter))
@@ -97,13 +100,10 @@ def workbook_sheets(data: bytes, source: str) -> dict[str, list[Row]]:
     import openpyxl
 
     try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        if sum(part.file_size for part in archive.filelist) > MAX_TABLE_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_TABLE_BYTES >> 20} MB")
+        has_formulas = _inspect(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # about styles that it cannot keep
-            values = formulas = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-            if any(b"</f>" in archive.read(part) for part in archive.filelist):
-                formulas = openpyxl.load_workbook(io.BytesIO(data))
+            values = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
+            formulas = openpyxl.load_workbook(io.BytesIO(data)) if has_formulas else values
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError(
             f"{source} is not a readable .xlsx workbook ({error}); save it again as .xlsx or CSV"
@@ -113,6 +113,19 @@ def workbook_sheets(data: bytes, source: str) -> dict[str, list[Row]]:
         for sheet in values.worksheets
         if sheet.sheet_state == "visible"
     }
+
+
+def _inspect(archive: zipfile.ZipFile) -> bool:
+    """Refuse a workbook that would fill the memory. Returns whether it has formulas."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    if sum(part.file_size for part in archive.filelist) > MAX_TABLE_BYTES:
+        raise ValueError(f"it unpacks to more than {MAX_TABLE_BYTES >> 20} MB")
+    parts = [archive.read(part) for part in archive.filelist]
+    merged = (ref for part in parts for ref in re.findall(rb'mergeCell ref="([^"]+)"', part))
+    if sum(math.prod(CellRange(ref.decode()).size.values()) for ref in merged) > _MAX_MERGED_CELLS:
+        raise ValueError(f"it merges more than {_MAX_MERGED_CELLS:,} cells")
+    return any(b"</f>" in part for part in parts)
 
 
 def _sheet_rows(sheet: Any, formulas: Any, source: str) -> list[Row]:
@@ -126,7 +139,7 @@ def _sheet_rows(sheet: Any, formulas: Any, source: str) -> list[Row]:
             )
     numbers = sorted({row for row, _ in cells})
     columns = sorted({column for _, column in cells})
-    check_size(len(numbers), len(columns), source)
+    check_size(len(numbers) * len(columns), source)
     for merged in sheet.merged_cells.ranges:
         for row in range(merged.min_row + 1, merged.max_row + 1):
             cells[row, merged.min_col] = cells.get((merged.min_row, merged.min_col))
@@ -138,13 +151,10 @@ def _cell(value: Any) -> Cell:
     return value if value is None or isinstance(value, int | float) else unguard(str(value))
 
 
-def check_size(rows: int, columns: int, source: str) -> None:
+def check_size(cells: int, source: str) -> None:
     """Refuse a table of more than `MAX_CELLS` cells."""
-    if rows * columns > MAX_CELLS:
-        raise InputError(
-            f"{source} has {rows:,} rows of {columns:,} columns, more than the limit of "
-            f"{MAX_CELLS:,} cells; split it"
-        )
+    if cells > MAX_CELLS:
+        raise InputError(f"{source} exceeds the limit of {MAX_CELLS:,} cells; split it")
 
 
 def filled(cells: list[Cell]) -> int:

@@ -14,6 +14,8 @@ from pcqa_dist.io.names import NUMBER_COLUMNS, TEXT_COLUMNS, canonical_columns, 
 if TYPE_CHECKING:
     import pandas as pd
 
+_REAL_COLUMNS = NUMBER_COLUMNS - {"votes"}
+
 
 @dataclass
 class Table:
@@ -41,6 +43,11 @@ class Table:
         rows = zip(*self.columns.values(), strict=True)
         return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
+    def as_numbers(self, name: str) -> list[Any]:
+        """A column that must hold numbers, even if they were stored as text."""
+        column = _demand_numbers(self, name)
+        return _choose_readings(self, name, column, cells.decimal_marks(column))
+
     def take(self, indices: Sequence[int]) -> "Table":
         """The rows at these indices."""
         columns = {name: [values[i] for i in indices] for name, values in self.columns.items()}
@@ -63,52 +70,66 @@ def typed_table(
     numbers: list[int],
     headings: Sequence[str],
     columns: Sequence[Sequence[Cell]],
-    usual_mark: str = ".",
+    semicolons: bool = False,
 ) -> Table:
     """Give the columns our names, and each one type.
 
-    `usual_mark` is the decimal mark to assume where no cell proves one.
+    `semicolons` says that they separated the cells, as they do where commas are decimal marks.
     """
     names = canonical_columns(headings)
     table = Table(source, numbers, {})
     for heading, name, column in zip(headings, names, columns, strict=True):
         if table.columns.setdefault(name, list(column)) != list(column):
             raise InputError(f"{source} has two columns named {heading!r}; rename or delete one")
-    marks = {
-        name: cells.decimal_marks(column)
-        for name, column in table.columns.items()
-        if name in NUMBER_COLUMNS or (name not in TEXT_COLUMNS and cells.holds_numbers(column))
-    }
-    table_marks = set().union(*marks.values())
+    numeric = {}
     for name, column in table.columns.items():
-        if name in marks:
-            table.columns[name] = _numbers(table, name, marks[name] or table_marks, usual_mark)
+        if name in NUMBER_COLUMNS:
+            numeric[name] = _demand_numbers(table, name)
+        elif name in TEXT_COLUMNS:
+            table.columns[name] = [cells.as_text(cell) for cell in column]
+        elif (found := cells.column_readings(column)) is not None:
+            numeric[name] = found
         else:
-            truths = None if name in TEXT_COLUMNS else cells.as_truths(column)
-            table.columns[name] = truths or [cells.as_text(cell) for cell in column]
+            table.columns[name] = cells.as_truths(column) or list(map(cells.as_text, column))
+    marks = {name: cells.decimal_marks(found) for name, found in numeric.items()}
+    table_marks = set().union(*marks.values())
+    for name, found in numeric.items():
+        proven = marks[name] or table_marks
+        table.columns[name] = _choose_readings(table, name, found, proven, semicolons)
     if "error" in table.columns:
         table.columns["error"] = [text or "" for text in table.columns["error"]]
     return table
 
 
-def _numbers(table: Table, name: str, marks: set[str], usual_mark: str) -> list[Cell]:
-    values: list[Cell] = []
+def _demand_numbers(table: Table, name: str) -> list[cells.Readings]:
+    column = []
     for index, cell in enumerate(table.columns[name]):
-        if cells.is_missing(cell):
-            values.append(None)
-            continue
-        # With no proof either way, 1.234 is a fraction; 1,234 is one only among semicolons.
-        assumed = {"."} if "." in str(cell) else {usual_mark, ","}
-        found = cells.readings(str(cell) if isinstance(cell, str) else cell, marks or assumed)
-        if not found:
+        found = cells.readings(str(cell).strip() if isinstance(cell, str) else cell)
+        if found is None:
             raise table.error(index, f"{name} is {cell!r}, not a number; correct it or clear it")
-        if len(found) > 1:
-            raise table.error(
-                index,
-                f"{name} is {cell!r}, which may mean {min(found)} or {max(found)}; "
-                "use one decimal mark throughout, and no thousands separators",
-            )
-        values.append(found.pop())
+        column.append(found)
+    return column
+
+
+def _choose_readings(
+    table: Table, name: str, column: list[cells.Readings], marks: set[str], semicolons: bool = False
+) -> list[Cell]:
+    values: list[Cell] = []
+    for index, (point, comma) in enumerate(column):
+        value = comma if point is None else point
+        if point is not None and comma is not None and name in _REAL_COLUMNS:
+            value = min(point, comma, key=abs)  # no rating scale runs into the thousands
+        elif point is not None and comma is not None and point != comma:
+            cell = table.columns[name][index]
+            # With no proof either way, 1.234 is a fraction; 1,234 is one only among semicolons.
+            if len(marks) == 2 or not (marks or "." in cell or semicolons):
+                raise table.error(
+                    index,
+                    f"{name} is {cell!r}, which may mean {min(point, comma)} or "
+                    f"{max(point, comma)}; use one decimal mark, and no thousands separators",
+                )
+            value = comma if "," in (marks or cell) else point
+        values.append(float(value) if value is not None and name in _REAL_COLUMNS else value)
     return values
 
 
@@ -138,7 +159,8 @@ def check_scores(table: Table, column: str = "mos") -> None:
         gap, share = high / max(low, 1), below / len(ranked)
         # No usual scale goes past 100. Within that, it takes many rows to show what the scale is.
         past_any_scale = high > 110 and (gap > 50 or (gap > 3 and share >= 0.5))
-        if past_any_scale or (gap > 3 and share >= 0.9):
+        past_small_scale = low <= 10 and high > 15 and gap > 3 and share >= 0.8
+        if past_any_scale or past_small_scale:
             raise table.error(
                 index,
                 f"{column} {scores[index]:g} is far outside the scale of the other scores, which "

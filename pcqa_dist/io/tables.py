@@ -79,13 +79,13 @@ def parse_table(path: str | os.PathLike[str]) -> Table:
     if source.lower().endswith(".json") or re.match(r"\s*\[\s*\{", text):
         return _from_json(text, source)
     rows, delimiter = grids.text_rows(text, source)
-    return _from_grid(rows, source, "," if delimiter == ";" else ".")
+    return _from_grid(rows, source, semicolons=delimiter == ";")
 
 
 def table_of(rows: Any, source: str = "the table") -> Table:
     """Type a list of dicts, a DataFrame or a Dataset by the rules for files."""
     headings, records = plain_rows(rows)
-    grids.check_size(len(records), len(headings), source)
+    grids.check_size(len(records) * len(headings), source)
     columns = [[_stated(record.get(heading)) for record in records] for heading in headings]
     return typed_table(source, list(range(1, len(records) + 1)), headings, columns)
 
@@ -97,12 +97,16 @@ def _stated(value: Cell) -> Cell:
 
 def _from_json(text: str, source: str) -> Table:
     try:
-        records = json.loads(text)
+        records = json.loads(text, parse_int=_json_integer)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not valid JSON ({error}); export it again") from None
     if not isinstance(records, list) or not all(isinstance(row, Mapping) for row in records):
         raise InputError(f"{source} is not a table: expected a JSON list with one object per row")
     return table_of(records, source)
+
+
+def _json_integer(text: str) -> int | float:
+    return int(text) if len(text) < 20 else float(text)
 
 
 def _from_workbook(data: bytes, source: str) -> Table:
@@ -128,7 +132,7 @@ def _essence(table: Table) -> set[tuple[Cell, ...]]:
     return set(zip(*(table.columns[name] for name in names or table.columns), strict=True))
 
 
-def _from_grid(rows: list[Row], source: str, usual_mark: str = ".") -> Table:
+def _from_grid(rows: list[Row], source: str, semicolons: bool = False) -> Table:
     if not rows:
         raise InputError(f"{source} is empty; a table needs a header and at least one row")
     start = grids.find_header(rows)
@@ -139,8 +143,9 @@ def _from_grid(rows: list[Row], source: str, usual_mark: str = ".") -> Table:
             "add a first row that names the columns, such as stimulus,mos"
         )
     body = _data_rows(rows[start + 1 :], header, source)
-    grids.check_size(len(body), len(header), source)
-    headings, columns = [], []
+    grids.check_size(len(body) * len(header), source)
+    headings: list[str] = []
+    columns = []
     for place, heading in enumerate(header):
         column = [cells[place] if place < len(cells) else None for _, cells in body]
         name = (as_text(heading) or "").strip()
@@ -151,7 +156,7 @@ def _from_grid(rows: list[Row], source: str, usual_mark: str = ".") -> Table:
             name = "stimulus" if unnamed_index else f"column_{place + 1}"
         headings.append(name)
         columns.append(column)
-    return typed_table(source, [number for number, _ in body], headings, columns, usual_mark)
+    return typed_table(source, [number for number, _ in body], headings, columns, semicolons)
 
 
 def _data_rows(rows: list[Row], header: list[Cell], source: str) -> list[Row]:
@@ -159,7 +164,7 @@ def _data_rows(rows: list[Row], header: list[Cell], source: str) -> list[Row]:
     body = []
     for number, cells in rows:
         first = cells[0]
-        if cells == header or (type(first) is str and first.startswith("# ")):
+        if cells == header or (type(first) is str and first.startswith(("# ", "```"))):
             continue
         if grids.filled(cells[len(header) :]):
             raise InputError(
