@@ -1,0 +1,1 @@
+"""One reader for each cloud format, imported when a file needs it."""
