@@ -146,9 +146,9 @@ def _reader(source: Source) -> Reader:
 
         return Las(source)
     if head.startswith(b"\x93NUMPY") or (source.suffix == ".npz" and head.startswith(b"PK")):
-        from pcqa_dist.io.formats.npy import Npy, Npz
+        from pcqa_dist.io.formats.npy import Npy
 
-        return Npz(source) if head.startswith(b"PK") else Npy(source)
+        return Npy(source, zipped=head.startswith(b"PK"))
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(f"{source.name} is UTF-16 text. Save it as UTF-8 or ASCII.")
     if start.startswith(b"version https://git-lfs"):

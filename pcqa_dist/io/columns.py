@@ -64,6 +64,7 @@ def roles_by_name(labels: Sequence[object], name: str) -> dict[str, int]:
     return roles
 
 
+@np.errstate(all="ignore")
 def roles_by_position(sample: np.ndarray, name: str, suffix: str = "") -> dict[str, int]:
     """Find the roles of unnamed columns from a sample of rows, or refuse if they are in doubt."""
     width = sample.shape[1]
@@ -83,10 +84,11 @@ def roles_by_position(sample: np.ndarray, name: str, suffix: str = "") -> dict[s
             layouts = [{RGB: 3}]
         if len(layouts) == 2 and width == 7 and (sample[:, 6] == 255).all():
             layouts = layouts if (sample[:, 3] == sample[0, 3]).all() else [{RGB: 3}]
-    if len(layouts) != 1:
+    numbered = width % 3 and len(sample) > 4 and (np.diff(sample[:, 0]) == 1).all()
+    if numbered or len(layouts) != 1:
         raise InputError(
             f"{name}: its {width} columns have no names, and their values do not show which are "
-            "colours or normals. Name them, in a text file with a first line such as "
+            "coordinates, colours or normals. Name them, in a text file with a first line such as "
             "'x y z red green blue'."
         )
     starts = {XYZ: 0, **layouts[0]}
@@ -94,8 +96,7 @@ def roles_by_position(sample: np.ndarray, name: str, suffix: str = "") -> dict[s
 
 
 def _could_be_normals(values: np.ndarray) -> bool:
-    with np.errstate(all="ignore"):
-        lengths = np.linalg.norm(values.astype(np.float64), axis=1)
+    lengths = np.linalg.norm(values.astype(np.float64), axis=1)
     return not ((lengths > 0) & (np.abs(lengths - 1) > 0.02)).any()
 
 

@@ -52,6 +52,9 @@ class Dialect:
 class LineReader(Reader):
     """Parses a range of bytes. A line belongs to the range in which it starts."""
 
+    # The largest value of the last column, if that holds bounded integers.
+    last_limit: int | None = None
+
     def __init__(
         self,
         source: Source,
@@ -71,7 +74,7 @@ class LineReader(Reader):
 
     def spans(self, points: int) -> list[Span | None]:
         start, stop = self.body()
-        step = max(1, -(-(stop - start) * points // self.count))
+        step = max(1, -(-(stop - start) * points // max(1, self.count)))
         return [(at, min(at + step, stop)) for at in range(start, stop, step)]
 
     def read(self, span: Span | None) -> Iterator[Columns]:
@@ -116,19 +119,27 @@ class LineReader(Reader):
         """Refuse a last line without a line break, unless its last number is evidently whole."""
         with self.source.open(max(self.start, offset - 4096)) as file:
             earlier = file.read(offset - file.tell()).splitlines()[1:]
-        column = [cells[-1] for cells in map(bytes.split, [*earlier, line]) if cells]
-        if not self.is_complete(column):
+        lines = [text.decode(errors="replace") for text in [*earlier, line]]
+        column = [text.split(self.dialect.delimiter)[-1].strip() for text in lines if text.strip()]
+        if column and not self.is_complete(column):
             raise InputError(
                 f"{self.source.name} ends without a line break, so it may be truncated inside "
                 "its last number. Copy it again or, if it is whole, add a line break at the end."
             )
 
-    def is_complete(self, column: list[bytes]) -> bool:
-        """Whether the last of a column's last cells cannot be the start of a longer one."""
-        decimals = [cell.partition(b".")[2] for cell in column]
-        # A trailing zero shows that the writer prints a fixed number of decimals.
-        fixed = any(digits.endswith(b"0") for digits in decimals[:-1])
-        return fixed and len(set(map(len, decimals))) == 1
+    def is_complete(self, column: list[str]) -> bool:
+        """Whether the last cell of the last column cannot be the start of a longer one."""
+        if self.last_limit and all(re.fullmatch("[0-9]{1,20}", cell) for cell in column):
+            # No integer starts with 0, and one more digit would pass the limit.
+            return column[-1] == "0" or int(column[-1]) * 10 > self.last_limit
+        decimals = len(column[-1].partition(self.dialect.point)[2])
+        return self.fixed_decimals(column[:-1]) == decimals
+
+    def fixed_decimals(self, cells: list[str]) -> int | None:
+        """The length of every cell after its point, if trailing zeros show that it is fixed."""
+        decimals = [cell.partition(self.dialect.point)[2] for cell in cells]
+        padded = any(len(digits) > 1 and digits.endswith("0") for digits in decimals)
+        return len(decimals[0]) if padded and len(set(map(len, decimals))) == 1 else None
 
     def check_room(self) -> None:
         """Refuse a declared count that the file is too small for."""

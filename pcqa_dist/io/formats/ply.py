@@ -70,7 +70,8 @@ class BinaryPly(Reader):
                 if start:
                     file.seek(start * self.record.itemsize, 1)
                 batches = read_records(body, self.record, stop - start, self.source)
-            yield from map(self.pick, batches)
+            for records in batches:
+                yield {role: records[f"f{at}"] for role, at in self.roles.items()}
             if stop == self.count:
                 self._check_end(self._pass(body, self.header.after))
 
@@ -94,8 +95,4 @@ class BinaryPly(Reader):
 
     def _check_end(self, file: BinaryIO) -> None:
         if file.read(3) not in _ENDINGS:
-            raise InputError(
-                f"{self.source.name} holds more data than its header declares for {self.count:,} "
-                "points, so the count or a type is wrong (such as float over a body of doubles). "
-                "Correct the header, or export the file again."
-            )
+            raise self.source.overlong(self.count)

@@ -21,6 +21,8 @@ class TextPly(LineReader):
         if "red" in roles:
             scalars = header.vertices.scalars
             self.colour_type = np.result_type(*(scalars[roles[role]].type for role in RGB))
+        if (last := header.vertices.properties[-1].type).kind in "iu":
+            self.last_limit = np.iinfo(last).max
         self.check_room()
 
     def body(self) -> Span:
@@ -47,11 +49,5 @@ class TextPly(LineReader):
             )
         return ends[first], min(ends[first + self.count], self.source.size)
 
-    def is_complete(self, column: list[bytes]) -> bool:
-        if self.header.after:
-            return True
-        stored = self.header.vertices.properties[-1].type
-        if stored.kind in "iu" and all(cell.isdigit() for cell in column) and len(column[-1]) < 20:
-            # No integer starts with 0, and one more digit would overflow the type.
-            return column[-1] == b"0" or int(column[-1]) * 10 > np.iinfo(stored).max
-        return super().is_complete(column)
+    def is_complete(self, column: list[str]) -> bool:
+        return bool(self.header.after) or super().is_complete(column)

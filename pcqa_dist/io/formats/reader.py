@@ -40,18 +40,12 @@ class Reader(ABC):
     def read(self, span: Span | None) -> Iterator[Columns]:
         """Yield the points of a range in small batches, each valid until the next."""
 
-    def pick(self, records: np.ndarray) -> Columns:
-        """The columns that have a role, from a structured or a two-dimensional array."""
-        if names := records.dtype.names:
-            return {role: records[names[at]] for role, at in self.roles.items()}
-        return {role: records[:, at] for role, at in self.roles.items()}
-
 
 def read_records(
-    file: BinaryIO, record: np.dtype, count: int, source: Source
+    file: BinaryIO, record: np.dtype, count: int, source: Source, step: int = 0
 ) -> Iterator[np.ndarray]:
     """Yield `count` records of a fixed size, in batches."""
-    step = max(1, BATCH_BYTES // record.itemsize)
+    step = step or max(1, BATCH_BYTES // record.itemsize)
     for start in range(0, count, step):
         size = min(step, count - start) * record.itemsize
         data = file.read(size)

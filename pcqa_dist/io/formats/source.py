@@ -103,6 +103,31 @@ class Source:
             "Copy or export it again."
         )
 
+    def overlong(self, count: int) -> InputError:
+        """The error for a binary file that goes on after its last record."""
+        return InputError(
+            f"{self.name} holds more data than its header declares for {count:,} points, so the "
+            "count or a type is wrong (such as float over a body of doubles). Correct the header, "
+            "or export the file again."
+        )
+
+    def finish(self, file: BinaryIO) -> None:
+        """Read a packed file to its end, where its checksum is verified."""
+        while self.packing and file.read(1 << 20):
+            pass
+
+    def likely_size(self) -> int:
+        """The unpacked size, estimated for a gzip from how its start unpacks."""
+        if self.packing != "gzip":
+            return self.size
+        with open_binary(self.location) as file:
+            start, size = file.read(1 << 16), file.seek(0, os.SEEK_END)
+        try:
+            unpacked = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(start)
+        except zlib.error as error:
+            raise self.damaged(f"it cannot be unpacked ({error})") from None
+        return min(self.size, size * len(unpacked) // len(start))
+
     def check_unpacked_size(self, size: int) -> None:
         """Refuse a file that grows far more than any real cloud does."""
         if size > self.unpacked_limit:
