@@ -1,6 +1,8 @@
+from . import plots as plots
 from .api.databases import list_databases as list_databases
 from .api.databases import write_manifest as write_manifest
 from .api.evaluation import evaluate as evaluate
+from .api.metrics import list_metrics as list_metrics
 from .api.models import export_model as export_model
 from .api.models import import_model as import_model
 from .api.models import list_models as list_models
@@ -9,8 +11,17 @@ from .api.models import predict as predict
 from .api.models import train as train
 from .api.ratings import bd_rate as bd_rate
 from .api.ratings import mos as mos
+from .api.reporting import report as report
+from .api.scoring import run as run
+from .api.scoring import score as score
+from .api.stores import export as export
+from .api.stores import open_maps as open_maps
+from .api.stores import read_chunks as read_chunks
+from .api.stores import tile as tile
+from .engine.cluster import local_cluster as local_cluster
 from .errors import InputError as InputError
 from .errors import PcqaError as PcqaError
+from .evaluation.result import Evaluation as Evaluation
 from .io.cloud import Cloud as Cloud
 from .io.clouds import read_cloud as read_cloud
 from .io.clouds import write_ply as write_ply

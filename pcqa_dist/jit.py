@@ -69,7 +69,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].__module__.startswith("pcqa_dist"):
             self.said = True
-            _log.info("Compiling kernels for this machine; later runs start at once.")
+            _log.warning("Compiling kernels for this machine; later runs start at once.")
 
     def on_end(self, ended: event.Event) -> None:
         pass

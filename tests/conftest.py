@@ -23,3 +23,22 @@ def real_data():
     if not os.environ.get("PCQA_TEST_DATA"):
         pytest.skip("set PCQA_TEST_DATA to the folder of real clouds and tables")
     return Path(os.environ["PCQA_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two worker processes on loopback. Pass it as `client=`; it is not the default."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+        ) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client

@@ -7,6 +7,8 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+FORMATS = click.Choice(["table", "csv", "json", "markdown", "latex"])
+
 
 def _together(*options: Decorator) -> Decorator:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -20,7 +22,7 @@ def _together(*options: Decorator) -> Decorator:
 format_option = click.option(
     "--format",
     "output_format",
-    type=click.Choice(["table", "csv", "json", "markdown", "latex"]),
+    type=FORMATS,
     default="table",
     show_default=True,
     help="How to print the rows.",

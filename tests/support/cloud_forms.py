@@ -115,7 +115,9 @@ def pcd(xyz, rgb, encoding):
     packed = (rgb.astype(np.uint32) @ np.uint32([1 << 16, 1 << 8, 1])).astype(np.uint32)
     packed = packed if encoding == "ascii" else packed.view(np.float32)
     columns = [*xyz.T.astype(np.float32), packed]
-    cloud = pypcd4.PointCloud.from_points(columns, ["x", "y", "z", "rgb"], [c.dtype for c in columns])
+    cloud = pypcd4.PointCloud.from_points(
+        columns, ["x", "y", "z", "rgb"], [c.dtype for c in columns]
+    )
     file = io.BytesIO()
     cloud.save(file, pypcd4.Encoding(encoding))
     return file.getvalue()

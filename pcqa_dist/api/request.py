@@ -1,0 +1,53 @@
+"""What a run is asked to compute."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pcqa_dist.errors import InputError
+from pcqa_dist.metrics.base import Metric
+from pcqa_dist.metrics.registry import parse_metrics
+
+MetricsLike = str | Metric | Iterable[str | Metric] | None
+
+DEFAULT_MODEL = "general"
+DEFAULT_METRICS = ("mpeg",)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Metrics, with those that the model needs, and where the results go.
+
+    `is_default` is true if the user chose neither. A cloud without colour then gets what can be
+    computed for it, where otherwise it would be an error.
+    """
+
+    metrics: list[Metric]
+    model: Any
+    store: Any
+    maps: bool
+    is_default: bool
+
+    @classmethod
+    def of(
+        cls, metrics: MetricsLike, model: Any, store: Any = None, maps: bool = False
+    ) -> "Request":
+        if maps and store is None:
+            raise InputError("Maps are kept in a store; name one with --store.")
+        chosen = [metrics] if isinstance(metrics, str | Metric) else list(metrics or ())
+        is_default = not chosen and model is None
+        if is_default:
+            chosen, model = list(DEFAULT_METRICS), DEFAULT_MODEL
+        parsed = parse_metrics(chosen)
+        if model is None:
+            return cls(parsed, None, store, maps, is_default)
+        from pcqa_dist.models.registry import load_model
+
+        model = model if hasattr(model, "predict") else load_model(model)
+        needed = [_as_given(metric, parsed) for metric in parse_metrics(model.metrics)]
+        return cls(parse_metrics([*parsed, *needed]), model, store, maps, is_default)
+
+
+def _as_given(needed: Metric, given: list[Metric]) -> Metric:
+    """The user's own metric of that label, if any: the model is the judge of its options."""
+    return next((metric for metric in given if metric.label == needed.label), needed)

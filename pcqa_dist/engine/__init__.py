@@ -1,0 +1,1 @@
+"""Runs metrics: chunks, Dask graphs, clusters and Zarr. Nothing else imports Dask or Zarr."""

@@ -1,0 +1,124 @@
+"""Where graphs run: on threads of this process, or on a cluster."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from numbers import Integral
+from sys import modules
+from typing import Any
+
+import dask
+from dask.local import get_async, synchronous_executor
+from dask.system import CPU_COUNT
+from dask.task_spec import TaskRef
+
+from pcqa_dist.engine import resources as sizing
+from pcqa_dist.engine.graph import Graph
+from pcqa_dist.engine.locations import absolute
+from pcqa_dist.engine.progress import Advance, progress_bar
+from pcqa_dist.engine.resources import Resources
+from pcqa_dist.errors import InputError
+
+
+class Executor:
+    """Runs graphs in this process: on a pool of threads, or without one in the calling thread."""
+
+    remote = False
+
+    def __init__(self, resources: Resources, pool: ThreadPoolExecutor | None = None) -> None:
+        self.resources, self._pool = resources, pool
+
+    def compute(
+        self,
+        graph: Graph,
+        fetch: Sequence[TaskRef],
+        keep: Sequence[TaskRef] = (),
+        advance: Advance | None = None,
+    ) -> tuple[list[Any], list[Any]]:
+        """The results of `fetch`, and handles to those of `keep`, for tasks of later graphs."""
+
+        def after_task(key: Any, *_: Any) -> None:
+            if advance and key in graph.steps:
+                advance(graph.steps[key])
+
+        results = get_async(
+            (self._pool or synchronous_executor).submit,
+            self.resources.slots,
+            graph.tasks,
+            [task.key for task in (*fetch, *keep)],
+            callbacks=[(None, None, None, after_task, None)],
+            chunksize=1,
+        )
+        return list(results[: len(fetch)]), list(results[len(fetch) :])
+
+    def share(self, value: Any) -> Any:
+        """A handle to a large value that several tasks need."""
+        return value
+
+    def map(
+        self, name: str, function: Callable[..., Any], items: Iterable[Any], *shared: Any
+    ) -> list[Any]:
+        """`function(item, *shared)` for each item, as one task each, with a progress bar."""
+        graph, handles = Graph(), [self.share(value) for value in shared]
+        tasks = [graph.add(name, function, item, *handles, steps=1) for item in items]
+        with progress_bar(name, len(tasks)) as advance:
+            return self.compute(graph, tasks, advance=advance)[0]
+
+    def check_access(self, files: Sequence[str], folders: Sequence[str]) -> None:
+        """See that workers can read these files, and see these folders, before they need to."""
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        """Run `function(*args)` as a single task. Only a `remote` executor is asked to."""
+        raise NotImplementedError
+
+    def is_worker_death(self, error: BaseException | None) -> bool:
+        return False
+
+    def watch(self) -> None:
+        """Called now and then during a long wait; raises if the work cannot go on."""
+
+    def cancel(self) -> None:
+        """Drop the tasks that have not started."""
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def open_executor(
+    workers: int | None = None,
+    memory_limit: str | int | None = None,
+    chunk_points: int | None = None,
+    scheduler: str | os.PathLike[str] | None = None,
+    scratch: str | os.PathLike[str] | None = None,
+    client: Any = None,
+) -> Iterator[Executor]:
+    """Use `client`, or `scheduler`, or the current Dask client, or else threads."""
+    for name, number in (("workers", workers), ("chunk_points", chunk_points)):
+        if number is not None and not (isinstance(number, Integral) and number >= 1):
+            raise InputError(f"{name}={number!r} is unusable; give a whole number from 1 up.")
+    memory = None if memory_limit is None else sizing.parse_memory(memory_limit)
+    folder = None if scratch is None else absolute(scratch)
+    if client is None and scheduler is None:
+        client = _current_client()
+    if client is not None or scheduler is not None:
+        from pcqa_dist.engine.cluster import open_cluster
+
+        with open_cluster(client, scheduler, workers, memory, chunk_points, folder) as cluster:
+            yield cluster
+        return
+    usable = sizing.memory_for_points(memory or sizing.default_memory())
+    threads = sizing.threads_that_fit(workers or CPU_COUNT, usable)
+    resources = Resources(threads, usable, usable // threads, chunk_points, folder)
+    executor = Executor(resources, ThreadPoolExecutor(threads, thread_name_prefix="pcqa"))
+    try:
+        yield executor
+    finally:
+        executor.cancel()
+
+
+def _current_client() -> Any:
+    """The user's default client. If there is one, `distributed` is already imported."""
+    if "distributed" not in modules or dask.config.get("scheduler", None) != "dask.distributed":
+        return None
+    return modules["distributed"].default_client()

@@ -1,0 +1,82 @@
+"""Folders of Zarr data, on a local disk or at a URL."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import zarr
+from zarr.abc.store import Store
+from zarr.core.sync import collect_aiterator, sync
+from zarr.storage import FsspecStore, LocalStore
+
+from pcqa_dist.errors import InputError, StorageError
+from pcqa_dist.io.paths import is_url
+
+# We use two features that the Zarr 3 specification has yet to adopt, and keep a lock in a group.
+for _notice in (
+    "Consolidated metadata is",
+    "The data type .*Bytes",
+    r"Object at (\.lock|.*\.partial|_work) is",
+):
+    warnings.filterwarnings("ignore", message=_notice, category=Warning)
+
+
+def zarr_store(path: str) -> Store:
+    if not is_url(path):
+        return LocalStore(path)
+    try:
+        # Other machines write here too, so a remembered listing would be wrong.
+        return FsspecStore.from_url(path, storage_options={"use_listings_cache": False})
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{path}: cannot use this URL ({error}).") from error
+
+
+def names_in(path: str) -> list[str]:
+    """What a folder holds; nothing if it does not exist."""
+    return sorted(collect_aiterator(zarr_store(path).list_dir("")))
+
+
+def remove(path: str) -> None:
+    """Delete a file or folder of our own making, if it exists."""
+    parent, _, name = path.rpartition("/")
+    store = zarr_store(parent)
+    with writing(path):
+        sync(store.delete_dir(name) if names_in(path) else store.delete(name))
+
+
+def make_group(path: str, attributes: dict[str, Any] | None = None) -> zarr.Group:
+    """Open a group, or create it. Unlike Zarr's mode "w", this never deletes anything."""
+    with writing(path):
+        return zarr.open_group(
+            zarr_store(path), mode="a", attributes=attributes, use_consolidated=False
+        )
+
+
+def group_attributes(path: str) -> dict[str, Any]:
+    """The attributes of the group at `path`; none if there is no readable group."""
+    try:
+        return dict(zarr.open_group(zarr_store(path), mode="r", use_consolidated=False).attrs)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AssertionError):
+        return {}
+
+
+def require_vacant(path: str, purpose: str) -> None:
+    """Refuse a place that holds anything but the litter of a write that was killed."""
+    is_file = not is_url(path) and Path(path).is_file()
+    if is_file or any(not name.endswith((".partial", ".lock")) for name in names_in(path)):
+        raise InputError(f"{path}: exists and is not {purpose}; name a new or empty folder.")
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"{path}: cannot write ({error.strerror or error}); make room or fix the permissions, "
+            "then run the same command to resume."
+        ) from error

@@ -1,0 +1,127 @@
+"""Stores of results: a journal of runs, a table derived from it, and per-point maps."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from pcqa_dist.engine import folders
+from pcqa_dist.engine.journal import History, Journal
+from pcqa_dist.engine.locations import absolute
+from pcqa_dist.engine.rows import Row, align, make_row
+from pcqa_dist.engine.table import write_root, write_table
+from pcqa_dist.errors import InputError
+from pcqa_dist.io.paths import is_url
+
+FORMAT = {"pcqa_format": "results", "pcqa_format_version": 1}
+
+
+def is_store(path: Any) -> bool:
+    return folders.group_attributes(absolute(path)).get("pcqa_format") == FORMAT["pcqa_format"]
+
+
+def read_history(path: Any) -> History:
+    """Everything that a store has recorded. Raises if any of it is damaged."""
+    path = absolute(path)
+    _read_id(path)
+    history = History.read(f"{path}/_runs")
+    for _, _, error in history.damaged:
+        raise error
+    return history
+
+
+def read_rows(path: Any) -> list[Row]:
+    """A row for each stimulus of each run so far, also of one that was interrupted."""
+    return _rows(read_history(path))
+
+
+def read_provenance(path: Any) -> dict[str, Any]:
+    """The store's format, and for each run its time, package version, metrics and model."""
+    return _provenance(read_history(path))
+
+
+class Store:
+    """A store that is open for one run. `journal` is that run's, once it has begun."""
+
+    journal: Journal
+
+    def __init__(self, path: str) -> None:
+        self.path, self.id = path, _read_id(path)
+        self.history = History.read(f"{path}/_runs")
+        self.history.discard_damage()
+
+    @property
+    def maps(self) -> str:
+        folders.make_group(f"{self.path}/_maps")
+        return f"{self.path}/_maps"
+
+    def has_finished(self, plan: dict[str, Any]) -> bool:
+        """Whether the last run was this very one, and came to its end."""
+        last = self.history.plans[-1] if self.history.plans else {"finished": False}
+        return last["finished"] and all(last[name] == plan[name] for name in plan)
+
+    def begin(self, plan: dict[str, Any]) -> None:
+        self.journal = Journal.begin(f"{self.path}/_runs", plan)
+
+    def publish(self) -> None:
+        """Bring the table up to date with the journal."""
+        history = History.read(f"{self.path}/_runs")
+        write_table(self.path, _provenance(history) | {"pcqa_id": self.id}, _rows(history))
+
+
+@contextmanager
+def open_store(path: Any) -> Iterator[Store]:
+    """Open a store for writing, or make one. Any other folder is refused, and left untouched."""
+    path = absolute(path)
+    if not is_store(path):
+        _require_vacant(path)
+    with ExitStack() as stack:
+        if not is_url(path):
+            stack.enter_context(_locked(path))
+        if not is_store(path):
+            write_root(path, FORMAT | {"pcqa_id": uuid.uuid4().hex})
+        yield Store(path)
+
+
+def _require_vacant(path: str) -> None:
+    # Only the root's description can be lost while the journal, which is what counts, is sound.
+    if not History.read(f"{path}/_runs").plans:
+        folders.require_vacant(path, "a pcqa store")
+
+
+@contextmanager
+def _locked(path: str) -> Iterator[None]:
+    """The system lets go of this lock when its holder dies, however that happens."""
+    lock = filelock.FileLock(Path(path) / ".lock", blocking=False)
+    with folders.writing(path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{path}: another run is writing to this store; wait for it, or name another."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _read_id(path: str) -> str:
+    attributes = folders.group_attributes(path)
+    if attributes.get("pcqa_format") != FORMAT["pcqa_format"]:
+        raise InputError(f"{path}: is not a pcqa store; give the folder that --store named.")
+    if (version := attributes.get("pcqa_format_version")) != FORMAT["pcqa_format_version"]:
+        raise InputError(f"{path}: is a store of format {version}; upgrade pcqa_dist to open it.")
+    return str(attributes.get("pcqa_id"))
+
+
+def _rows(history: History) -> list[Row]:
+    return align([make_row(entry, history.results) for entry in history.entries.values()])
+
+
+def _provenance(history: History) -> dict[str, Any]:
+    runs = [{name: plan[name] for name in plan if name != "entries"} for plan in history.plans]
+    return FORMAT | {"runs": runs}

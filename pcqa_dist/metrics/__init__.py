@@ -1,0 +1,1 @@
+"""The metrics, and the stages that they are written in. `registry` lists them."""

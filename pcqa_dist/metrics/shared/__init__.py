@@ -1,0 +1,1 @@
+"""What several metrics need: colour spaces, local frames, normals, units."""

@@ -1,0 +1,1 @@
+"""Points in spatial order, and exact neighbour search among them."""

@@ -1,0 +1,205 @@
+"""Putting points in spatial order.
+
+The order has two levels. A *leaf* is a box of at most `LEAF_POINTS` neighbouring positions, and
+within a leaf every run of `LANES` positions, a *group*, is compact too. Both depend only on the set
+of points, never on the order in which they came.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcqa_dist.jit import inline, kernel, subroutine
+from pcqa_dist.simd import LANES, lane, load, store
+from pcqa_dist.spatial.ordering import (
+    Sorter,
+    bounds,
+    longest_axis,
+    make_sorter,
+    order_by_position,
+    quantise,
+    settle,
+    sort_by_bucket,
+)
+
+LEAF_POINTS = 192
+# A float64 range can be halved about 2100 times, on each of three axes.
+_DEEPEST = 6400
+
+
+def arrange(
+    xyz: NDArray[np.float64],
+) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], bool]:
+    """Merge coincident points and order the positions into leaves.
+
+    Returns
+    -------
+    padded : (positions + LANES, 3) float64
+        The distinct positions, followed by rows of zeros so that vectors can be read past the end.
+    leaves : (leaves + 1,) int64
+        Where each leaf starts among the positions.
+    rows : (points,) int64
+        The rows of `xyz`, ordered by position.
+    first : (positions + 1,) int64
+        Where each position's points start in `rows`.
+    on_grid : bool
+        Whether all coordinates are whole numbers.
+    """
+    points = len(xyz)
+    records = np.empty((points, 4))
+    cuts = np.zeros(points + 1, np.int64)
+    readable = xyz.view()
+    readable.flags.writeable = False  # one compiled signature, whatever the caller's array allows
+    on_grid = _make_records(readable, records)
+    cuts = cuts[: _cut_into_leaves(records, cuts, np.empty(_DEEPEST, np.int64)) + 1]
+    padded = np.zeros((points + LANES, 3))
+    leaves, rows, first = (np.empty(size, np.int64) for size in (len(cuts), points, points + 1))
+    buffers = np.empty((2, LEAF_POINTS, 4))
+    _order_leaves(records, cuts, padded, leaves, rows, first, buffers, make_sorter(LEAF_POINTS))
+    positions = leaves[-1]
+    return padded[: positions + LANES], leaves, rows, first[: positions + 1], on_grid
+
+
+@inline
+def halfway(start: int, stop: int) -> int:
+    """Where a range of positions divides into compact halves: between groups, if it has several."""
+    groups = (stop - start + LANES - 1) // LANES
+    return start + (groups // 2 * LANES if groups > 1 else (stop - start) // 2)
+
+
+@kernel
+def _make_records(xyz: NDArray[np.float64], records: NDArray[np.float64]) -> bool:
+    on_grid = True
+    for row in range(len(xyz)):
+        for axis in range(3):
+            records[row, axis] = xyz[row, axis] + 0.0  # −0.0 and 0.0 are one position
+            on_grid &= np.floor(xyz[row, axis]) == xyz[row, axis]
+        records[row, 3] = row
+    return on_grid
+
+
+@kernel
+def _cut_into_leaves(
+    records: NDArray[np.float64], cuts: NDArray[np.int64], stops: NDArray[np.int64]
+) -> int:
+    """Halve boxes along their longest side until each is a leaf or holds a single position."""
+    leaves, start, depth = 0, 0, 1
+    stops[0] = len(records)
+    while start < len(records):
+        stop = stops[depth - 1]
+        middle = _partition(records, start, stop) if stop - start > LEAF_POINTS else start
+        if middle > start:
+            stops[depth] = middle
+            depth += 1
+        else:
+            leaves, start, depth = leaves + 1, stop, depth - 1
+            cuts[leaves] = stop
+    return leaves
+
+
+@inline
+def _partition(records: NDArray[np.float64], start: int, stop: int) -> int:
+    low, high = bounds(records, start, stop)
+    axis = longest_axis(high - low)
+    plane = (lane(low, axis) + lane(high, axis)) / 2
+    if plane <= lane(low, axis):  # the two ends are adjacent floats, or equal
+        plane = lane(high, axis)
+    middle = start
+    for row in range(start, stop):
+        record, below = load(records, (row, 0), 4), records[np.uint64(row), np.uint64(axis)] < plane
+        store(records, (row, 0), load(records, (middle, 0), 4))
+        store(records, (middle, 0), record)
+        middle += below
+    return middle
+
+
+@kernel
+def _order_leaves(
+    records: NDArray[np.float64],
+    cuts: NDArray[np.int64],
+    padded: NDArray[np.float64],
+    leaves: NDArray[np.int64],
+    rows: NDArray[np.int64],
+    first: NDArray[np.int64],
+    buffers: NDArray[np.float64],
+    sorter: Sorter,
+) -> None:
+    distinct, moved = buffers[0], buffers[1]
+    members, runs = np.empty(LEAF_POINTS, np.int64), np.empty(LEAF_POINTS + 1, np.int64)
+    position = 0
+    for leaf in range(len(cuts) - 1):
+        leaves[leaf], point = position, cuts[leaf]
+        own = records[point : cuts[leaf + 1]]
+        if len(own) > LEAF_POINTS:  # a crowd at one position
+            for member in range(len(own)):
+                rows[point + member] = own[member, 3]
+            for axis in range(3):
+                padded[position, axis] = own[0, axis]
+            first[position] = point
+            position += 1
+            continue
+        count = _merge_coincident(own, distinct, members, runs, sorter)
+        _form_groups(distinct, moved, np.int64(0), count, sorter)
+        for place in range(count):
+            for axis in range(3):
+                padded[position, axis] = distinct[place, axis]
+            first[position], run = point, int(distinct[place, 3])
+            for member in range(runs[run], runs[run + 1]):
+                rows[point] = members[member]
+                point += 1
+            position += 1
+    leaves[-1], first[position] = position, len(records)
+
+
+@subroutine
+def _merge_coincident(
+    own: NDArray[np.float64],
+    distinct: NDArray[np.float64],
+    members: NDArray[np.int64],
+    runs: NDArray[np.int64],
+    sorter: Sorter,
+) -> int:
+    """Fill `distinct` with a leaf's positions; tag t stands for `members[runs[t]:runs[t + 1]]`."""
+    order_by_position(own, len(own), sorter)
+    count, x, y, z = 0, np.nan, np.nan, np.nan
+    for place in range(len(own)):
+        row = sorter.order[place]
+        members[place] = own[row, 3]
+        if (own[row, 0] != x) | (own[row, 1] != y) | (own[row, 2] != z):
+            x, y, z = own[row, 0], own[row, 1], own[row, 2]
+            store(distinct, (count, 0), load(own, (row, 0), 4))
+            distinct[count, 3], runs[count] = count, place
+            count += 1
+    runs[count] = len(own)
+    return count
+
+
+@subroutine
+def _form_groups(
+    records: NDArray[np.float64], moved: NDArray[np.float64], start: int, stop: int, sorter: Sorter
+) -> None:
+    """Sort a range along its longest side, then each half likewise, down to single groups."""
+    count = stop - start
+    if count <= LANES:
+        return
+    buckets, axis = quantise(records, start, count, sorter)
+    sort_by_bucket(sorter.spare, sorter.order, count, axis, buckets, sorter)
+    for place in range(count):
+        store(moved, (place, 0), load(records, (start + sorter.order[place], 0), 4))
+    for place in range(count):
+        store(records, (start + place, 0), load(moved, (place, 0), 4))
+    _form_groups(records, moved, start, halfway(start, stop), sorter)
+    _form_groups(records, moved, halfway(start, stop), stop, sorter)
+
+
+def order_rows(keys: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """The lexicographic order of the rows of `keys`; quick when they are nearly in order."""
+    order = np.arange(len(keys), dtype=np.uint32)
+    _order_rows(keys, order, np.empty_like(order))
+    return order
+
+
+@kernel
+def _order_rows(
+    keys: NDArray[np.float64], order: NDArray[np.uint32], spare: NDArray[np.uint32]
+) -> None:
+    settle(order, spare, len(order), keys, 0, keys.shape[1] - 1)

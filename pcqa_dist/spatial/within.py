@@ -1,0 +1,100 @@
+"""Exact search within a radius, ordered by (x, y, z)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcqa_dist.jit import kernel, subroutine
+from pcqa_dist.simd import LANES, bit_mask, load
+from pcqa_dist.spatial.cover import box_cover, dot
+from pcqa_dist.spatial.pool import Pool, fill_pool, make_pool
+from pcqa_dist.spatial.tree import Tree, append_lanes, collect
+
+# Neighbours per instalment: enough to make a call worthwhile, few enough to stay in cache.
+_INSTALMENT = 2**20
+
+
+def find_within(
+    tree: Tree, anchors: NDArray[np.float64], leaves: NDArray[np.int64], squared_radius: float
+) -> Iterator[tuple[int, NDArray[np.int64], NDArray[np.int32]]]:
+    """Find the positions in the closed ball around each anchor, in instalments of bounded size.
+
+    Yields
+    ------
+    start : int
+        The first anchor of the instalment.
+    offsets : (anchors + 1,) int64
+    index : (neighbours,) int32
+        Anchor `start + i` has the neighbours `index[offsets[i]:offsets[i + 1]]`.
+    """
+    start, count, capacity = 0, len(anchors) - LANES, 4096
+    while start < count:
+        offsets = np.zeros(count - start + 1, np.int64)
+        index = np.empty(max(_INSTALMENT, 8 * capacity), np.int32)
+        pool = make_pool(capacity)
+        done, overflow = _search(tree, anchors, leaves, start, squared_radius, pool, offsets, index)
+        if done:
+            yield start, offsets[: done + 1], index[: offsets[done]]
+        start, capacity = start + done, capacity * (4 if overflow else 1)
+
+
+@kernel
+def _search(
+    tree: Tree,
+    anchors: NDArray[np.float64],
+    leaves: NDArray[np.int64],
+    begin: int,
+    squared_radius: float,
+    pool: Pool,
+    offsets: NDArray[np.int64],
+    index: NDArray[np.int32],
+) -> tuple[int, bool]:
+    """Returns how many anchors were done, and whether it was the pool that ran out of room."""
+    start, leaf, width = begin, 0, len(anchors)
+    while start < leaves[-1]:
+        while leaves[leaf + 1] <= start:
+            leaf += 1
+        stop = min(leaves[leaf + 1], start + width)
+        cover = box_cover(anchors, start, stop)
+        level = squared_radius + 1e-14 * (
+            squared_radius + dot(cover.half_extent, cover.half_extent)
+        )
+        count = collect(tree, cover, level, pool.found, pool.stack)
+        if count < 0:
+            # Fewer anchors need a smaller pool only if they lie further apart than the radius.
+            if dot(cover.half_extent, cover.half_extent) <= squared_radius:
+                return start - begin, True
+            width = (stop - start + 1) // 2
+            continue
+        fill_pool(pool, tree.padded, count)
+        for anchor in range(start, stop):
+            end = offsets[anchor - begin]
+            if end + count + LANES > len(index):
+                return anchor - begin, False
+            offsets[anchor - begin + 1] = _append_ball(
+                anchors, anchor, squared_radius, pool, count, index, end
+            )
+        start, width = stop, min(2 * width, len(anchors))
+    return start - begin, False
+
+
+@subroutine
+def _append_ball(
+    anchors: NDArray[np.float64],
+    anchor: int,
+    squared_radius: float,
+    pool: Pool,
+    count: int,
+    index: NDArray[np.int32],
+    end: int,
+) -> int:
+    x, y, z, xyz, inside = anchors[anchor, 0], anchors[anchor, 1], anchors[anchor, 2], pool.xyz, 0
+    for vector in range((count + LANES - 1) // LANES):
+        at = vector * LANES
+        dx, dy, dz = load(xyz, (0, at), 8) - x, load(xyz, (1, at), 8) - y, load(xyz, (2, at), 8) - z
+        near = bit_mask(dx * dx + dy * dy + dz * dz <= squared_radius)
+        inside = append_lanes(pool.chosen, inside, at, near)
+    for place in range(inside):
+        index[np.uint64(end + place)] = pool.positions[np.uint32(pool.chosen[place])]
+    return end + inside
