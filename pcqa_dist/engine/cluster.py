@@ -6,7 +6,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import dask
 from dask.system import CPU_COUNT
 from dask.task_spec import TaskRef
 from dask.utils import parse_timedelta
-from distributed import Client, KilledWorker, wait
+from distributed import Client, KilledWorker
 
 from pcqa_dist.engine import resources as sizing
 from pcqa_dist.engine.executors import Executor
@@ -187,11 +187,11 @@ class ClusterExecutor(Executor):
             self._client.cancel(list(self._futures))
 
     def _wait(self, futures: list[Any]) -> None:
-        while futures:
-            try:
-                wait(futures, timeout=2)
-                return
-            except TimeoutError:
+        for future in futures:
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(timeout=2)
+                    break
                 self.watch()
 
     def _first_workers(self) -> list[dict[str, Any]]:
