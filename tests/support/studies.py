@@ -7,7 +7,7 @@ CODECS = {"octree": 1.0, "trisoup": 0.7, "video": 0.45}
 
 
 def synthetic_study(contents=6, rates=5, seed=0, prefix="c"):
-    """Three codecs per content. MOS follows the bits, ``toy.a`` and ``toy.b``, but not ``toy.c``."""
+    """Three codecs per content. MOS follows every column of numbers but ``toy.c``."""
     random = np.random.default_rng(seed)
     table = pd.DataFrame(
         [

@@ -1,0 +1,262 @@
+"""Measure how well scores agree with people's opinions."""
+
+import dataclasses
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pcqa_dist.api.studies import load_databases, split_name
+from pcqa_dist.errors import InputError
+from pcqa_dist.evaluation import challenge, importance, protocols
+from pcqa_dist.evaluation import columns as naming
+from pcqa_dist.evaluation.candidates import Lineup, should_train
+from pcqa_dist.evaluation.result import Evaluation, check_destination
+from pcqa_dist.evaluation.study import Database, Settings
+from pcqa_dist.io.names import some
+from pcqa_dist.models.registry import load_model
+
+_PROTOCOLS = {
+    "overall": protocols.overall,
+    "within": protocols.within,
+    "cross": protocols.cross,
+    "challenge": challenge.challenge,
+    "significance": protocols.significance,
+    "importance": importance.importance,
+}
+_COMPUTE = ("workers", "memory_limit", "chunk_points", "scheduler", "scratch", "client")
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    tables: Any,
+    *,
+    protocol: str | None = None,
+    columns: naming.Columns = (),
+    recipes: Any = (),
+    models: Any = (),
+    features: str | Sequence[str] = (),
+    each_metric: bool = False,
+    eliminate: bool = True,
+    scores: Any = (),
+    split: str | None = None,
+    common: bool = True,
+    output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Evaluation:
+    """Measure how well metrics, recipes and models agree with subjective scores.
+
+    With no ``columns``, ``recipes``, ``models`` or ``features``, this judges ``predicted_mos``
+    and each metric's headline values, and trains the default recipe on features that have
+    no score yet.
+
+    Parameters
+    ----------
+    tables : path, DataFrame or Dataset; a list of them; or a dict of database name to either
+        Tables that share stimuli are joined. The others are separate databases.
+    protocol : {"overall", "within", "cross", "challenge", "significance", "importance"}
+        By default "within" if anything is trained, and otherwise "overall".
+    columns : sequence of str, or mapping of str to {"higher", "lower"}
+        Score columns, or patterns such as "mpeg.*". Your own need the direction that is better,
+        as in "my_error:lower".
+    recipes : str, estimator, a sequence of them, or a mapping of name to either
+        Recipes by name, or scikit-learn estimators. Each is cloned and fitted on the training
+        contents of every split. If its ``fit`` takes ``groups``, it is given the contents.
+    models : str or Model, or a sequence of them
+        Trained models, judged only on contents that they were not trained on.
+    features : str or sequence of str
+        What the recipes learn from: metrics' labels, columns or patterns.
+    each_metric : bool
+        Train on each metric's features apart, not on all together.
+    eliminate : bool
+        Whether the recipe "paper" eliminates features.
+    scores : path or sequence of paths
+        Subjective scores that replace the tables' own.
+    split : str
+        Use only this split. For "challenge", the split to test on; by default "test".
+    common : bool
+        Compare the candidates on the stimuli that all of them can score.
+    output : path
+        A folder to save the result in, with its splits. ``overwrite`` allows replacing one.
+
+    Other Parameters
+    ----------------
+    by : str or sequence of str
+        Also give the figures per value of these columns. The mapping is fitted on all stimuli,
+        or with ``refit=True`` on each group.
+    splits : int, "all", path, or sequence of sequences of str
+        At most so many 80/20 splits (50), drawn with ``seed`` (0); or all; or those of a saved
+        evaluation; or each split's test contents.
+    mapping : {"logistic4", "logistic5", "none"}
+        By default "logistic4", but "none" for "challenge".
+    bootstrap : int
+        Resamples of the contents for the 95 % intervals (1000); 0 for none.
+    adjust_rmse : bool
+        Divide by the stimuli less the mapping's parameters.
+    outlier_bound : {"ci", "2std"}
+    tails : {1, 2}
+        Of the F-test.
+    pair_rule : {"padded-tukey", "tukey", "z"}
+        For pairs within a content; by default the first that the data allows. ``pair_level`` is
+        the confidence (0.95).
+    high_range : float
+        The least MOS of the challenge's high range; by default 62.5 % of the scale.
+    allow_overlap : bool
+        Let "cross" and ``models`` be tested on contents that they were trained on.
+    workers, memory_limit, scheduler, client
+        Where to compute, as for `run`.
+
+    Returns
+    -------
+    Evaluation
+        Its ``summary`` is the protocol's table.
+    """
+    if protocol not in (None, *_PROTOCOLS):
+        raise InputError(f"there is no protocol {protocol!r}; choose from {some(_PROTOCOLS, 9)}")
+    if output is not None:
+        check_destination(output, overwrite=overwrite)
+    compute = {name: options.pop(name) for name in _COMPUTE if name in options}
+    settings = _settings(protocol, options)
+    stack = {"challenge": "all", "cross": "none"}.get(protocol or "", "known")
+    frames = load_databases(tables, scores, stack=stack)
+    split = split and split_name(split)
+
+    wanted, features, models = naming.requests(columns), several(features), several(models)
+    estimators = estimators_for(recipes, settings.seed, eliminate)
+    headlines = not (wanted or estimators or models or features)
+    unasked = headlines and any(should_train(table, protocol) for table in frames.values())
+    if unasked or (features and not estimators):
+        estimators = estimators_for(None, settings.seed, eliminate)
+    naming.require_columns([*frames.values()], (name for name, _ in wanted))
+    lineup = Lineup(
+        *(wanted, headlines, estimators, features, each_metric),
+        *(_load_models(models), common, settings.allow_overlap),
+    )
+    protocol = protocol or ("within" if estimators else "overall")
+    databases = _databases(frames, lineup, protocol, split)
+    settings = _with_groups(settings, databases, protocol)
+    result = _execute(protocol, databases, settings, compute)
+    result.settings |= {"split": split, "common": common, "eliminate": eliminate}
+    if output is not None:
+        result.save(output, overwrite=overwrite)
+    return result
+
+
+def _execute(
+    protocol: str, databases: list[Database], settings: Settings, compute: dict[str, Any]
+) -> Evaluation:
+    from pcqa_dist.engine.executors import open_executor
+
+    logger.info("Protocol %s, mapping %s", protocol, settings.mapping)
+    with open_executor(**compute) as executor:
+        result = _PROTOCOLS[protocol](databases, settings, executor.map)
+    inputs = {each.name: [*each.inputs] for database in databases for each in database.candidates}
+    result.settings = dataclasses.asdict(settings) | {"inputs": inputs}
+    return result
+
+
+def several(given: Any) -> list[Any]:
+    """One item or several, as a list."""
+    return list(given) if isinstance(given, list | tuple | set) else [given]
+
+
+def _settings(protocol: str | None, options: dict[str, Any]) -> Settings:
+    options = {name: value for name, value in options.items() if value is not None}
+    if unknown := options.keys() - {field.name for field in dataclasses.fields(Settings)}:
+        raise TypeError(f"evaluate() has no option {some(sorted(unknown))}")
+    options.setdefault("mapping", "none" if protocol == "challenge" else "logistic4")
+    options["by"] = tuple(several(options.get("by", ())))
+    options["splits"] = _splits(options.get("splits", Settings.splits))
+    return Settings(**options)
+
+
+def _splits(given: Any) -> int | tuple[tuple[str, ...], ...] | None:
+    if isinstance(given, Integral) or (isinstance(given, str) and given.lstrip("-").isdecimal()):
+        if int(given) < 1:
+            raise InputError(f"splits is {given}; give at least 1, or 'all'")
+        return int(given)
+    if given == "all":
+        return None
+    if isinstance(given, str | os.PathLike):
+        if not Path(given).is_dir():
+            raise InputError(
+                f"splits is {given!r}; give a number, 'all', or an evaluation's folder"
+            )
+        given = Evaluation.load(given).splits
+    listed = (test["test"] if isinstance(test, Mapping) else test for test in given)
+    return tuple(dict.fromkeys(tuple(map(str, several(test))) for test in listed))
+
+
+def estimators_for(recipes: Any, seed: int = 0, eliminate: bool = True) -> dict[str, Any]:
+    """The estimators by name. None stands for the default recipe."""
+    if isinstance(recipes, list | tuple) and not recipes:
+        return {}
+    from pcqa_dist.models.recipes import DEFAULT_RECIPE, make_recipe
+
+    if not isinstance(recipes, Mapping):
+        listed = several(DEFAULT_RECIPE if recipes is None else recipes)
+        names = [each if isinstance(each, str) else type(each).__name__ for each in listed]
+        if len(set(names)) < len(names):
+            raise InputError(f"two recipes share a name ({some(names)}); pass a dict, or give one")
+        recipes = dict(zip(names, listed, strict=True))
+    return {
+        name: make_recipe(each, seed=seed, eliminate=eliminate)
+        if isinstance(each, str)
+        else _seeded(each, seed)
+        for name, each in recipes.items()
+    }
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    """A copy whose unset random states take our seed, so that a rerun gives the same figures."""
+    from sklearn.base import clone
+
+    if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
+        raise InputError(f"{estimator!r} is not an estimator; pass an object with fit and predict")
+    estimator = clone(estimator, safe=False)
+    if hasattr(estimator, "get_params"):
+        unset = [name for name, value in estimator.get_params().items() if value is None]
+        estimator.set_params(**{name: seed for name in unset if name.endswith("random_state")})
+    return estimator
+
+
+def _load_models(models: list[Any]) -> list[Any]:
+    return [load_model(each) if isinstance(each, str | os.PathLike) else each for each in models]
+
+
+def _databases(
+    frames: dict[str, pd.DataFrame], lineup: Lineup, protocol: str, split: str | None
+) -> list[Database]:
+    if protocol == "cross" and lineup.estimators:
+        sets = [[c for columns in lineup.feature_sets(t) for c in columns] for t in frames.values()]
+        if not (shared := [column for column in sets[0] if all(column in each for each in sets)]):
+            raise InputError(f"{some(frames)} share no features; run the same metric on each")
+        lineup = dataclasses.replace(lineup, features=shared)
+    databases = []
+    for name, table in frames.items():
+        has_splits = "split" in table and table["split"].notna().any()
+        tested = split or ("test" if protocol == "challenge" and has_splits else None)
+        databases.append(lineup.database(name, table, tested))
+    return databases
+
+
+def _with_groups(settings: Settings, databases: list[Database], protocol: str) -> Settings:
+    tables = [database.table for database in databases]
+    if protocol == "significance" and settings.by:
+        raise InputError("the significance matrix is over all stimuli; leave out --by")
+    if protocol == "importance" and not settings.by and any("distortion" in t for t in tables):
+        return dataclasses.replace(settings, by=("distortion",))
+    naming.require_columns(tables, settings.by)
+    by = (
+        column
+        for name in settings.by
+        for t in tables
+        for column in naming.matching_columns(t, name)
+    )
+    return dataclasses.replace(settings, by=tuple(dict.fromkeys(by)))

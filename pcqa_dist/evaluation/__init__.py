@@ -1,0 +1,1 @@
+"""Statistics and protocols that compare objective scores with people's opinions."""

@@ -1,0 +1,89 @@
+"""Find the single ratings in a table, however it is laid out."""
+
+import logging
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import pandas as pd
+
+from pcqa_dist.errors import InputError
+from pcqa_dist.evaluation.opinions import numbers
+from pcqa_dist.io.cells import is_number
+from pcqa_dist.io.names import bare, known_column, some
+
+_PERSON = "obs|observer|partner|subject|subj|sub|user|rater|viewer|participant"
+_SUBJECT = re.compile(rf"({_PERSON})(id|name)?")
+_NUMBERED_SUBJECT = re.compile(rf"({_PERSON}|vote|rating|score|[oprsuv])?[0-9]+")
+_RATING = re.compile("ratings?|scores?|vote")
+_SITTING = re.compile("(sitting|session)(id)?")
+
+logger = logging.getLogger(__name__)
+
+
+def single_ratings(table: pd.DataFrame, subjects: Sequence[str] = ()) -> pd.DataFrame:
+    """One row per rating, with ``subject``, ``sitting``, ``stimulus``, ``content`` and ``rating``.
+
+    The table has a row per rating, a row per stimulus and a column per subject, or the reverse.
+    ``subjects`` names the subjects' columns, or gives patterns for them.
+    """
+    subject, sitting = _named(table, _SUBJECT), _named(table, _SITTING)
+    table = table.rename(columns={} if "stimulus" in table else {"distorted": "stimulus"})
+    blank = pd.Series("", table.index)
+    sources = {"subject": subject, "sitting": sitting, "stimulus": "stimulus", "content": "content"}
+    labels = pd.DataFrame(
+        {name: table.get(column, blank).fillna("").astype(str) for name, column in sources.items()}
+    )
+    if subject and "stimulus" in table:
+        if not (rating := _named(table, _RATING) or ("votes" in table and "votes")):
+            raise InputError(f"no column is named 'rating', only {some(table.columns, 12)}")
+        ratings = labels.assign(rating=numbers(table, rating))
+    elif subject or "stimulus" in table:
+        across = "stimulus" if subject else "subject"
+        columns = _rating_columns(
+            table.drop(columns=[c for c in (subject, sitting) if c]), subjects
+        )
+        logger.info("Ratings are in %d columns: %s", len(columns), some(columns))
+        parts = [labels.assign(**{across: name}, rating=numbers(table, name)) for name in columns]
+        ratings = pd.concat(parts, ignore_index=True)
+    else:
+        raise InputError(f"no column is named 'stimulus', only {some(table.columns, 12)}")
+    _check(ratings)
+    return ratings
+
+
+def _named(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
+    return next((column for column in table.columns if pattern.fullmatch(bare(column))), None)
+
+
+def _rating_columns(table: pd.DataFrame, patterns: Sequence[str]) -> list[str]:
+    others = [column for column in table.columns if known_column(column) is None]
+    if patterns:
+        columns = [name for name in others if any(fnmatchcase(name, each) for each in patterns)]
+    else:
+        # A typing slip turns a column into text; it must be refused, not passed over.
+        numeric = [name for name in others if table[name].dropna().map(is_number).mean() > 0.5]
+        numbered = [name for name in others if _NUMBERED_SUBJECT.fullmatch(bare(name))]
+        columns = numbered if 2 * len(numbered) > len(numeric) else numeric
+    if len(columns) < 2:
+        raise InputError(
+            f"found no single ratings among {some(table.columns, 12)}; give a column per "
+            "subject, or the columns subject, stimulus and rating"
+        )
+    return columns
+
+
+def _check(ratings: pd.DataFrame) -> None:
+    given = ratings.dropna(subset="rating")
+    if given.empty:
+        raise InputError("every rating is blank")
+    for name in ("subject", "stimulus"):
+        if (given[name] == "").any():
+            raise InputError(f"a rating has no {name}; fill the cell or delete the row")
+    repeats = given[given.duplicated(["subject", "sitting", "stimulus"])]
+    if len(repeats):
+        subject, stimulus = repeats.iloc[0][["subject", "stimulus"]]
+        raise InputError(
+            f"{subject} rated {stimulus!r} twice; delete one rating, or tell them apart in a "
+            "'sitting' column"
+        )
