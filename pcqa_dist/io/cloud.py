@@ -65,20 +65,20 @@ class Cloud:
         given = {"xyz": xyz, "rgb": rgb, "normals": normals, "reflectance": reflectance}
         given = {key: value for key, value in given.items() if value is not None}
         arrays = _aligned({**given, **_named_columns(given, label)}, label)
-        self.xyz = np.require(arrays["xyz"], np.float64, "CA")
+        self.xyz = np.require(arrays["xyz"], np.float64, ["C", "A"])
         check_finite(self.xyz, label)
         if "rgb" in arrays:
             colours = arrays["rgb"][:, :3]
             self.rgb = to_8_bits(colours, colour_range(Levels.of([colours]), colours.dtype, label))
         if "normals" in arrays:
             with np.errstate(over="ignore"):
-                vectors = np.require(arrays["normals"], np.float32, "CA")
+                vectors = np.require(arrays["normals"], np.float32, ["C", "A"])
             if usable_normals(Levels.of([vectors]), label):
                 self.normals = vectors
         if "reflectance" in arrays:
             if not Levels.of([arrays["reflectance"]]).fit_16_bits:
                 raise InputError(f"{label}: reflectance must be whole numbers in 0–65535.")
-            self.reflectance = np.require(arrays["reflectance"], np.uint16, "CA")
+            self.reflectance = np.require(arrays["reflectance"], np.uint16, ["C", "A"])
 
     @classmethod
     def unchecked(
@@ -168,6 +168,7 @@ def _aligned(given: dict[str, Any], name: str) -> dict[str, np.ndarray]:
             "the colours apart: Cloud(points[:, :3], points[:, 3:6])."
         )
     count = len(xyz) if xyz.size else 0
+    shapes: dict[str, list[tuple[int, ...]]]
     shapes = {"rgb": [(count, 3), (count, 4)], "normals": [(count, 3)], "reflectance": [(count,)]}
     for key, allowed in shapes.items():
         if count and key in arrays and arrays[key].shape not in allowed:

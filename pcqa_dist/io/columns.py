@@ -1,7 +1,7 @@
 """Which of a file's or data frame's columns hold coordinates, colours and normals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -111,7 +111,10 @@ def _could_be_colours(values: np.ndarray) -> bool:
 
 
 _Layout = dict[tuple[str, ...], int]
-_LOOKS_LIKE = {RGB: _could_be_colours, NORMAL: _could_be_normals}
+_LOOKS_LIKE: dict[tuple[str, ...], Callable[[np.ndarray], bool]] = {
+    RGB: _could_be_colours,
+    NORMAL: _could_be_normals,
+}
 # By number of columns, where colours and normals may start. Other columns are ignored.
 _LAYOUTS: dict[int, list[_Layout]] = {
     3: [{}],

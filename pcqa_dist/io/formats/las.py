@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import laspy
+import lazrs
 import numpy as np
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.columns import Columns, roles_by_name
+from pcqa_dist.io.columns import XYZ, Columns, roles_by_name
 from pcqa_dist.io.formats.reader import BATCH_BYTES, Reader, Span
 from pcqa_dist.io.formats.source import Source
 
@@ -18,6 +19,8 @@ _LAYOUT = struct.Struct("<94xHII")
 _LEAST_RECORD_BYTES = 54
 # LAZ packs a point into a few bytes, and a constant one into a tenth of a bit.
 MAX_POINTS_PER_BYTE = 100
+# LAZ stores these point formats as so many layers, and one more for each extra byte.
+_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}
 
 
 class Las(Reader):
@@ -46,6 +49,8 @@ class Las(Reader):
     def read(self, span: Span | None) -> Iterator[Columns]:
         start, stop = span or (0, self.count)
         with self._open(to_the_end=True) as las:
+            if las.header.are_points_compressed:
+                self._check_chunks(las.header, start, stop)
             if start:
                 las.seek(start)
             step = max(1, BATCH_BYTES // las.header.point_format.size)
@@ -58,6 +63,8 @@ class Las(Reader):
                         role: np.asarray(points[self.names[position]]).reshape(len(points))
                         for role, position in self.roles.items()
                     }
+                    if las.header.are_points_compressed:
+                        self._check_box(columns, las.header)
                 yield columns
 
     @contextmanager
@@ -73,6 +80,14 @@ class Las(Reader):
                 raise
             except BaseException as error:  # A panic in lazrs is no Exception.
                 raise self.source.damaged(f"laspy cannot read it ({error})") from None
+
+    def _check_box(self, columns: Columns, header: Any) -> None:
+        """LAZ has no checksum, but damage sends the points after it far astray."""
+        margin = (header.maxs - header.mins).max()
+        for axis, low, high in zip(XYZ, header.mins - margin, header.maxs + margin, strict=True):
+            # Some writers leave the box empty.
+            if margin > 0 and not low <= columns[axis].min() <= columns[axis].max() <= high:
+                raise self.source.damaged("it has points far outside the box in its header")
 
     def _check_layout(self) -> None:
         """laspy trusts these numbers, and would spend minutes and gigabytes on false ones."""
@@ -112,3 +127,24 @@ class Las(Reader):
                 if int.from_bytes(file.read(4), "little") <= min(self.count + 1, table):
                     return
         raise self.source.damaged("the table of chunks that ends a LAZ file is missing")
+
+    def _check_chunks(self, header: Any, start: int, stop: int) -> None:
+        """Compare the sizes in the chunks to be read with the table: lazrs reserves them too."""
+        form = header.point_format
+        described = lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
+        if described.item_size() != form.size:
+            raise self.source.damaged("its header gives two sizes for a point")
+        with self.source.open(header.offset_to_point_data) as file:
+            chunks = lazrs.read_chunk_table(file, described)
+            offset, first = header.offset_to_point_data + 8, 0
+            for points, size in chunks:
+                whole = offset + size <= self.source.size
+                if whole and form.id in _LAYERS and max(first, start) < min(first + points, stop):
+                    # A chunk opens with one raw point, a count, and the size of each layer.
+                    table = 4 * (_LAYERS[form.id] + form.num_extra_bytes)
+                    file.seek(offset + form.size + 4)
+                    layers = int(np.frombuffer(file.read(table), "<u4").sum())
+                    whole = form.size + 4 + table + layers == size
+                if not whole:
+                    raise self.source.damaged("a chunk's size is not the one in the table")
+                offset, first = offset + size, first + points

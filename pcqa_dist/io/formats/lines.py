@@ -86,7 +86,7 @@ class LineReader(Reader):
             # Every cell takes a byte at least, and the faulty line is written to as well.
             most = len(text) // len(self.slots) + 1
             if most > values.shape[1]:
-                values = np.empty((len(self.roles), 2 * most))
+                values = np.empty((len(self.roles), most * 9 // 8))
                 deferred = np.empty((values.size, 4), np.int32)
             data = np.frombuffer(text, np.uint8)
             rows, waiting, faulty = kernels.parse_rows(

@@ -114,6 +114,15 @@ _IN_QUOTES = _LINE & ~(1 << QUOTE)
 _WORD = 1 << ORDINARY | 1 << QUOTE | 1 << COMMENT
 
 
+@inline
+def _holds_nothing(text: np.ndarray, at: int, kinds: np.ndarray) -> bool:
+    """Whether a line is empty or a comment. A space tells a comment from a spreadsheet's #N/A."""
+    at = _skip(text, at, kinds, _EMPTY_CELLS)
+    if kinds[_byte(text, at)] == COMMENT:
+        return kinds[_byte(text, at + 1)] == BLANK or kinds[_byte(text, at + 1)] == LINE_END
+    return kinds[_byte(text, at)] == LINE_END
+
+
 @kernel
 def parse_rows(
     text: np.ndarray,
@@ -135,8 +144,7 @@ def parse_rows(
     word = _WORD | _BLANKS if delimited else _WORD
     while at < len(text):
         line = at
-        first = kinds[_byte(text, _skip(text, at, kinds, _EMPTY_CELLS))]
-        if first == LINE_END or first == COMMENT:  # noqa: SIM109
+        if _holds_nothing(text, at, kinds):
             at = _skip(text, at, kinds, _LINE) + 1
             continue
         column = list_items = 0
@@ -176,7 +184,7 @@ def parse_rows(
             elif slot == LIST:
                 if not (clean and 0 <= value < len(text)):
                     return rows, waiting, line
-                list_items = np.int64(value)
+                list_items = int(value)
         at = _skip(text, at, kinds, _EMPTY_CELLS)
         if kinds[_byte(text, at)] != LINE_END:
             return rows, waiting, line

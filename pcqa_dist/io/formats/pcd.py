@@ -84,7 +84,7 @@ class Pcd(Reader):
             yield columns
 
     def _prepare_text(self) -> None:
-        is_list = [False] * len(self.record)
+        is_list = [False] * len(self.record.names or ())
         self.lines = LineReader(self.source, self.start, self.stored_roles, is_list, Dialect())
         self.lines.count = self.count
         self.lines.check_room()

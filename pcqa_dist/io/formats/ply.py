@@ -61,6 +61,7 @@ class BinaryPly(Reader):
         start, stop = span or (0, self.count)
         with self.source.open(self.header.size) as file:
             body = self._pass(file, self.header.before)
+            batches: Iterator[np.ndarray]
             if self.header.vertices.has_lists:
                 body = self._walker(body)
                 batches = (

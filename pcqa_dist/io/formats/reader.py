@@ -26,7 +26,7 @@ class Reader(ABC):
     # The position of each role among the file's columns.
     roles: dict[str, int]
     # The type that the file claims for its colours.
-    colour_type = np.dtype(np.uint8)
+    colour_type: np.dtype = np.dtype(np.uint8)
     # Whether a NaN coordinate marks an empty cell of a grid, rather than a fault.
     has_placeholders = False
     # Whether colours that are all zero stand for none.

@@ -34,7 +34,7 @@ class Source:
     # Absolute, since workers may have another working directory.
     location: str
     suffix: str
-    # The unpacked size. A gzip does not record it reliably, so there it is the most allowed.
+    # The unpacked size. A gzip does not record it reliably, so there it is past the limit.
     size: int
     unpacked_limit: int
     packing: Literal["gzip", "zip"] | None = None
@@ -56,7 +56,7 @@ class Source:
         source = cls(name, location, path.suffix, size, limit)
         if magic.startswith(b"\x1f\x8b"):
             inner = PurePosixPath(path.stem).suffix if path.suffix == ".gz" else path.suffix
-            return replace(source, suffix=inner, size=limit, packing="gzip")
+            return replace(source, suffix=inner, size=limit + 1, packing="gzip")
         if magic in (b"PK\x03\x04", b"PK\x05\x06") and path.suffix != ".npz":
             return source.inside(source._only_cloud())
         return source

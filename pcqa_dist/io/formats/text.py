@@ -15,6 +15,7 @@ from pcqa_dist.io.formats.source import Source
 _SAMPLE_BYTES = 1 << 16
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;])")
 _UNIT = re.compile(r"\([^()]*\)|\[[^][]*\]")
 
 
@@ -35,7 +36,7 @@ class Text(LineReader):
         if any("," in cell for cell in used):
             dialect = replace(dialect, point=",")
         width = len(names or rows[0])
-        rows = [row for row in rows if len(row) == width]
+        rows = [(row + [""] * width)[:width] for row in rows[: _SAMPLE_BYTES // width + 1]]
         if not names:
             sample = np.array([[dialect.number(cell) or 0 for cell in row] for row in rows])
             roles = roles_by_position(sample, source.name, source.suffix)
@@ -65,7 +66,7 @@ class Text(LineReader):
         for data in raw[:-1] if len(head) == _SAMPLE_BYTES else raw:
             line = data.decode(errors="replace").rstrip("\r\n\x1a")
             if lines or _is_point(line):
-                if line.strip(" \t,;") and not line.lstrip().startswith("#"):
+                if line.strip(" \t,;") and line.split()[0:1] != ["#"]:
                     lines.append(line)
             else:
                 start += len(data)
@@ -82,8 +83,15 @@ class Text(LineReader):
         split = [
             _cells(bare := _UNIT.sub("", line).lstrip("#/ "), _delimiter(bare)) for line in preamble
         ]
-        for names in reversed(split):
+        for at, names in reversed(list(enumerate(split))):
             if set(XYZ) <= set(map(plain_name, names)) and len(names) >= width:
+                # A row of units may follow the names. One with a number is a faulty point.
+                for line, cells in zip(preamble[at + 1 :], split[at + 1 :], strict=True):
+                    if len(cells) > 1 and line[0] != "#" and any(map(_NUMBER.fullmatch, cells)):
+                        raise InputError(
+                            f"{self.source.name}: the first point, {line[:80]!r}, has a value "
+                            "that is missing or not a number. Correct or remove the line."
+                        )
                 return names
         # Names that we do not know must not be passed over: the first column may not be x.
         for line, names in zip(preamble[-1:], split[-1:], strict=True):
@@ -151,10 +159,11 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 def _is_point(line: str) -> bool:
     """Whether a line is a point, even a faulty one, rather than a title."""
     if line.lstrip().startswith(("#", "//")):
-        return False
-    cells = _cells(line, _delimiter(line))
-    words = [word for cell in cells for word in cell.split()]
-    numbers = sum(_NUMBER.fullmatch(word) is not None for word in words)
-    whole_cells = sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
-    labelled = whole_cells >= 3 and _delimiter(line) is not None
-    return labelled or (numbers >= 2 and 2 * numbers > len(words))
+        return _SPREADSHEET_ERROR.match(line) is not None
+    delimiter = _delimiter(line)
+    numeric = [_NUMBER.fullmatch(cell) is not None for cell in _cells(line, delimiter)]
+    mostly = 2 * sum(numeric) > len(numeric)
+    if sum(numeric) >= 3:
+        return mostly or delimiter is not None
+    words = re.split(r"[\s,;]+", line.strip(" \t,;"))
+    return len(words) >= 2 and all(map(_NUMBER.fullmatch, words))
