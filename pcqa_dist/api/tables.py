@@ -89,15 +89,29 @@ def _tidy_metric_columns(table: Table) -> None:
         is_text = any(isinstance(value, str) for value in values)
         # Looking a column up imports its metric, so leave alone those that are in order.
         if name and (is_text or column != column.lower()):
-            from pcqa_dist.metrics.registry import column_metric, column_value
-
-            proper = f"{labels.get(label, label.lower())}.{name.lower()}"
-            if is_text and column_value(proper):
+            metric = labels.get(label, label.lower())
+            declared, is_value = _declared(metric, name)
+            if is_text and is_value:
                 values = table.as_numbers(column)
-            if label not in labels and proper not in table.columns and column_metric(proper):
+            proper = f"{label if label in labels else metric}.{declared}"
+            if declared and proper not in table.columns and proper not in columns:
                 column = proper
         columns[column] = values
     table.columns = columns
+
+
+def _declared(metric_name: str, name: str) -> tuple[str | None, bool]:
+    """A metric's own spelling of one of its columns, and whether that column is a value."""
+    from pcqa_dist.metrics.registry import column_metric
+
+    metric = column_metric(f"{metric_name}.{name}")
+    if metric is None:
+        return None, False
+    values = [value.name for value in metric.values]
+    names = [*values, *(option.name for option in metric.options()), "version"]
+    found = [other for other in names if other.lower() == name.lower()]
+    declared = name if name in found else found[0] if len(found) == 1 else None
+    return declared, declared in values
 
 
 def _load_elsewhere(source: str) -> Table:

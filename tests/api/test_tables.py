@@ -6,6 +6,7 @@ import pytest
 
 from pcqa_dist.api.tables import join_tables, load_table, to_dataset
 from pcqa_dist.errors import InputError
+from pcqa_dist.metrics.registry import metric_class
 
 
 def frame(names, **columns):
@@ -59,6 +60,14 @@ def test_metric_columns_regain_their_case_and_must_hold_numbers():
     }
     with pytest.raises(InputError, match=r"row 2: k9\.t_mu_y is '#REF!'"):
         load_table(frame(["a", "b"], **{"k9.t_mu_y": [1, "#REF!"], "k9.metric": "pointpca_plus"}))
+
+
+@pytest.mark.parametrize("spelling", [str, str.upper])
+def test_every_feature_keeps_the_name_that_its_metric_declares(spelling):
+    names = [f"pointpca_plus.{value.name}" for value in metric_class("pointpca_plus").values]
+    assert "pointpca_plus.g_pB2pA" in names
+    table = load_table(frame(["a"], **{spelling(name): [0.5] for name in names}))
+    assert list(table) == ["stimulus", *names]
 
 
 def test_a_folder_that_is_no_store(tmp_path):
