@@ -73,7 +73,7 @@ class Cloud:
         if "normals" in arrays:
             with np.errstate(over="ignore"):
                 vectors = np.require(arrays["normals"], np.float32, ["C", "A"])
-            if usable_normals(Levels.of([vectors]), label):
+            if usable_normals(Levels.bounds_of([vectors]), label):
                 self.normals = vectors
         if "reflectance" in arrays:
             if not Levels.of([arrays["reflectance"]]).fit_16_bits:

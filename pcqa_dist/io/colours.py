@@ -1,5 +1,6 @@
 """Telling which range colours are in, and bringing them to 8 bits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -38,13 +39,25 @@ class Levels:
         return sum((cls._of_channel(values) for values in channels if values.size), cls())
 
     @classmethod
+    def bounds_of(cls, channels: Sequence[np.ndarray]) -> "Levels":
+        """Measure only `low` and `high`, which is quicker."""
+        total = cls()
+        for values in channels:
+            values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+            low, high = float(values.min(initial=0)), float(values.max(initial=0))
+            total += cls(low, high) if math.isfinite(high - low) else cls(low=-math.inf)
+        return total
+
+    @classmethod
     def _of_channel(cls, values: np.ndarray) -> "Levels":
         if values.dtype == np.uint8:
-            return cls(high=255, widened=False)
+            # The type settles the range, which saves a pass over nearly every cloud.
+            return cls(high=255 if values.flat[0] or values.any() else 0, widened=False)
         values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-        low, high = float(values.min()), float(values.max())
-        if not np.isfinite(high - low):
-            return cls(low=-np.inf)
+        bounds = cls.bounds_of([values])
+        low, high = bounds.low, bounds.high
+        if low == -math.inf:
+            return bounds
         whole = values.dtype.kind != "f" or bool((np.rint(values) == values).all())
         above_byte, widened = 0, high == 0
         if whole and low >= 0 and 255 < high <= 65535:

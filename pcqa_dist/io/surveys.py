@@ -65,7 +65,8 @@ def surveyed(reader: Reader, span: Span | None, survey: Survey) -> Iterator[Colu
         survey.count += len(columns["x"])
         for group in (RGB, NORMAL, REFLECTANCE):
             if group[0] in columns:
-                levels = Levels.of([columns[role] for role in group])
+                measure = Levels.bounds_of if group is NORMAL else Levels.of
+                levels = measure([columns[role] for role in group])
                 survey.levels[group] = survey.levels.get(group, Levels()) + levels
         yield columns
 

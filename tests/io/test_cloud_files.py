@@ -89,7 +89,8 @@ def test_pcd_placeholders_are_dropped_and_counted(file, caplog):
     assert as_integers.rgb.tolist() == [[1, 2, 3], [0, 0, 255]]
 
 
-def test_unfilled_las_colours_are_no_colours(file):
+def test_unfilled_las_and_pcd_colours_are_no_colours(file):
+    assert read_cloud(file("a.pcd", forms.pcd(XYZ, 0 * RGB, "binary"))).rgb is None
     assert read_cloud(file("a.las", forms.las(XYZ, 0 * RGB))).rgb is None
 
 

@@ -148,3 +148,5 @@ class Las(Reader):
                 if not whole:
                     raise self.source.damaged("a chunk's size is not the one in the table")
                 offset, first = offset + size, first + points
+        if first < stop:
+            raise self.source.damaged("its table of chunks does not cover all the points")
