@@ -34,7 +34,9 @@ _RANKS = {
     for rank, synonym in enumerate(synonyms.split())
 }
 # The official WPC sheet ends each file name with an apostrophe.
-_EXTENSION = re.compile(r"(\.(ply|las|laz|pcd|xyz|pts|txt|csv|npy|npz|gz|zip)){1,2}'?$", re.I)
+_EXTENSION = re.compile(
+    r"(\.(ply|las|laz|pcd|xyz|xyzrgb|xyzn|pts|asc|txt|csv|tsv|npy|npz|gz|zip)){1,2}'?$", re.I
+)
 
 
 def bare(name: str) -> str:

@@ -7,14 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pcqa_dist.io.paths import open_binary
-
 from pcqa_dist.errors import InputError
 from pcqa_dist.io import grids
 from pcqa_dist.io.cells import Cell, Text, as_text, is_blank, is_number
 from pcqa_dist.io.export import plain_rows
 from pcqa_dist.io.grids import Row
 from pcqa_dist.io.names import bare, known_column
+from pcqa_dist.io.paths import open_binary
 from pcqa_dist.io.table import Table, check_scores, check_stimuli, typed_table
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ import pytest
 from pcqa_dist.databases import load_database
 from pcqa_dist.databases.files import unique_names
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.clouds import CLOUD_SUFFIXES
 from tests.support.databases import touch
 
 
@@ -103,6 +104,10 @@ def test_scores_replace_the_manifests(load, tmp_path):
 )
 def test_names_are_qualified_just_enough(paths, references, names):
     assert unique_names(paths, references) == names
+
+
+def test_no_cloud_format_leaves_its_extension_in_a_name():
+    assert {unique_names([f"/d/r{suffix}"])[0] for suffix in CLOUD_SUFFIXES} == {"r"}
 
 
 def test_references_of_one_name_are_separate_contents(load):
