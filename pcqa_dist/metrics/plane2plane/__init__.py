@@ -1,0 +1,56 @@
+"""Plane-to-plane angular similarity (Alexiou and Ebrahimi, ICME 2018)."""
+
+from dataclasses import dataclass
+
+from pcqa_dist.errors import InputError
+from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, Value, option
+from pcqa_dist.metrics.stages import CloudRef
+
+_DEFAULT_NEIGHBOURS = 12
+
+
+@dataclass(frozen=True)
+class PlaneToPlane(Metric):
+    """The angle between the tangent planes at each point and at its partner in the other cloud."""
+
+    name = "plane2plane"
+    summary = "Plane-to-plane: angular similarity of the tangent planes at nearest points"
+    values = (
+        Value("score", "the lower of the two directions", "0 to 1", "higher", headline=True),
+        Value("ab", "pooled over the reference's points", "0 to 1", "higher"),
+        Value("ba", "pooled over the distorted cloud's points", "0 to 1", "higher"),
+    )
+    passes = 4
+    bytes_per_point = 48
+
+    pooling: str = option(
+        "mean", "how similarities are pooled", choices=("mean", "min", "max", "ms", "rms")
+    )
+    normals: str | None = option(
+        None, "by default those of the files, if both have them", choices=("file", "estimated")
+    )
+    k: int | None = option(
+        None, "neighbours of an estimated normal; by default 12", between=(3, MAX_NEIGHBOURS)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.k and self.normals == "file":
+            raise InputError("plane2plane: k serves only estimated normals; drop it or normals=file.")
+
+    async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
+        from pcqa_dist.metrics.plane2plane.pooling import similarities
+
+        bare = [cloud for cloud in (reference, distorted) if "normals" not in cloud.columns]
+        if bare and self.normals == "file":
+            raise InputError(
+                f"{bare[0].name}: has no normals, which plane2plane:normals=file needs; "
+                "leave that option out to have them estimated."
+            )
+        if not (bare or self.k or self.normals == "estimated"):
+            pooled = await similarities(reference, distorted, self.pooling, None)
+            return {**pooled, "normals": "file"}
+        k = self.k or _DEFAULT_NEIGHBOURS
+        self.require_positions(3, reference, distorted)
+        pooled = await similarities(reference, distorted, self.pooling, k)
+        return {**pooled, "normals": "estimated", "k": k}
