@@ -108,7 +108,7 @@ def evaluate(
     high_range : float
         The least MOS of the challenge's high range; by default 62.5 % of the scale.
     allow_overlap : bool
-        Let "cross" and ``models`` be tested on contents that they were trained on.
+        Let "cross", ``models`` and ``predicted_mos`` be tested on their training contents.
     workers, memory_limit, scheduler, client
         Where to compute, as for `run`.
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from pcqa_dist.errors import InputError
 
@@ -61,8 +60,10 @@ def deltas(anchor: RateCurve, test: RateCurve, *, method: str = "pchip") -> dict
         positive if it looks better at equal rates; the ``overlap`` of the quality ranges as a
         share of their joint span; and a ``note``.
     """
-    rate_gap, overlap = _mean_gap(anchor[1::-1], test[1::-1], method)
-    quality_gap, rate_overlap = _mean_gap(anchor[:2], test[:2], method)
+    rate_gap, overlap = _mean_gap([(c.qualities, c.log_rates) for c in (anchor, test)], method)
+    quality_gap, rate_overlap = _mean_gap(
+        [(c.log_rates, c.qualities) for c in (anchor, test)], method
+    )
     notes = [
         f"the {axis} ranges " + (f"overlap by only {share:.0%}" if share else "do not overlap")
         for axis, share in (("quality", overlap), ("rate", rate_overlap))
@@ -72,14 +73,15 @@ def deltas(anchor: RateCurve, test: RateCurve, *, method: str = "pchip") -> dict
         notes.append(f"points trimmed: {dropped}")
     with np.errstate(over="ignore"):
         percent = 100 * (np.power(10.0, rate_gap) - 1)
-    return {"bd_rate": percent, "bd_quality": quality_gap, "overlap": overlap} | {
-        "note": "; ".join(notes)
-    }
+    note = "; ".join(notes)
+    return {"bd_rate": percent, "bd_quality": quality_gap, "overlap": overlap, "note": note}
 
 
-def _mean_gap(anchor: tuple[Any, ...], test: tuple[Any, ...], method: str) -> tuple[float, float]:
-    """The mean of test less anchor, two (x, y) curves, over their overlap; and its share."""
-    starts, ends = sorted((anchor[0][0], test[0][0])), sorted((anchor[0][-1], test[0][-1]))
+def _mean_gap(curves: list[tuple[np.ndarray, np.ndarray]], method: str) -> tuple[float, float]:
+    """The mean of the second (x, y) curve less the first over their overlap, and its share."""
+    from scipy.interpolate import PchipInterpolator
+
+    starts, ends = sorted(x[0] for x, _ in curves), sorted(x[-1] for x, _ in curves)
     low, high = starts[1], ends[0]
     if high <= low:
         return np.nan, 0.0
@@ -90,5 +92,5 @@ def _mean_gap(anchor: tuple[Any, ...], test: tuple[Any, ...], method: str) -> tu
         area = np.polynomial.Polynomial.fit(x, y, 3).integ()
         return float(area(high) - area(low))
 
-    gap = (integral(*test) - integral(*anchor)) / (high - low)
+    gap = (integral(*curves[1]) - integral(*curves[0])) / (high - low)
     return gap, (high - low) / (ends[1] - starts[0])

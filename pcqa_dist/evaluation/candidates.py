@@ -16,6 +16,9 @@ from pcqa_dist.evaluation.study import Candidate, Database
 from pcqa_dist.io.names import known_column, some
 from pcqa_dist.metrics.registry import column_value
 from pcqa_dist.models.features import feature_columns, metric_uses
+from pcqa_dist.models.registry import load_model, model_files
+
+MODEL_COLUMN = "predicted_mos.model"
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +54,9 @@ class Lineup:
                 + " --protocol within"
             )
         candidates = [*self._scores(table), *self._learners(table)]
+        for candidate in candidates:
+            if candidate.name == "predicted_mos":
+                self._hold_back(candidate, _seen_by_own_model(table), eligible)
         candidates += [self._saved(name, table, model, eligible) for model in self.models]
         if not candidates:
             own = [c for c in table.select_dtypes("number").columns if not known_column(c)]
@@ -103,18 +109,28 @@ class Lineup:
         if complete.any():
             scores[complete] = model.predict(table[complete])
         candidate = Candidate(model.name, pd.DataFrame({model.name: scores}))
-        seen = seen_by(model, table) & eligible
-        if seen.any() and self.allow_overlap:
-            candidate.notes.append(f"trained on the contents of {seen.sum()} of these stimuli")
-        elif seen.any():
-            if seen[eligible].all():
-                raise InputError(
-                    f"the model {model.name} was trained on every content of {name}; evaluate its "
-                    "--recipe instead, or pass --allow-overlap to see its fit to the training data"
-                )
-            logger.info("%s: %s was trained on the contents of %d", name, model.name, seen.sum())
-            candidate.tested &= ~seen
+        if model.guard and not model.is_guarded(table):
+            candidate.notes.append(f"unguarded: the table lacks {model.guard.opposite.label}")
+        seen, scored = _seen_by(model, table), eligible & complete
+        if scored.any() and seen[scored].all() and not self.allow_overlap:
+            raise InputError(
+                f"the model {model.name} was trained on every content of {name}; evaluate its "
+                "--recipe instead, or pass --allow-overlap to see its fit to the training data"
+            )
+        self._hold_back(candidate, seen, eligible)
         return candidate
+
+    def _hold_back(self, candidate: Candidate, seen: np.ndarray, eligible: np.ndarray) -> None:
+        """Keep a model's training contents out of its test, or else mark its figures."""
+        scored = eligible & candidate.complete
+        seen = seen & scored
+        if not seen.any():
+            return
+        if self.allow_overlap or seen[scored].all():
+            candidate.notes.append(f"NOT HELD OUT: trained on the contents of {seen.sum()} stimuli")
+        else:
+            candidate.notes.append(f"without {seen.sum()} stimuli of its training contents")
+            candidate.tested &= ~seen
 
 
 def should_train(table: pd.DataFrame, protocol: str | None = None) -> bool:
@@ -128,7 +144,9 @@ def should_train(table: pd.DataFrame, protocol: str | None = None) -> bool:
     # Ready-made scores must not be lost to a table that is too small to split.
     divisible = "content" in table and not table["content"].hasnans
     divisible = divisible and table["content"].nunique() >= 3
-    return divisible and (protocol == "within" or "predicted_mos" not in table)
+    judged = np.isfinite(numbers(table, "predicted_mos") + numbers(table, "mos"))
+    held_out = (judged & ~_seen_by_own_model(table)).any()
+    return divisible and (protocol == "within" or not held_out)
 
 
 def features_without_score(table: pd.DataFrame) -> list[str]:
@@ -141,11 +159,21 @@ def features_without_score(table: pd.DataFrame) -> list[str]:
     return [column for column in columns if "." in column and _label(column) not in scored]
 
 
-def seen_by(model: Any, table: pd.DataFrame) -> np.ndarray:
+def _seen_by(model: Any, table: pd.DataFrame) -> np.ndarray:
     """Which rows have a content that the model was trained on."""
-    known = set(map(source_key, model.contents))
-    contents = table["content"].fillna("") if "content" in table else [""] * len(table)
-    return np.array([source_key(name) in known for name in contents], dtype=bool)
+    known = set(map(source_key, model.contents)) - {""}
+    contents = table.get("content", [None] * len(table))
+    return np.array([isinstance(c, str) and source_key(c) in known for c in contents], dtype=bool)
+
+
+def _seen_by_own_model(table: pd.DataFrame) -> np.ndarray:
+    """`_seen_by` the model that gave ``predicted_mos``, as far as it is installed here."""
+    seen = np.zeros(len(table), dtype=bool)
+    if MODEL_COLUMN in table:
+        installed = {f"{name}@{version}" for name, version in model_files()}
+        for name in installed.intersection(table[MODEL_COLUMN]):
+            seen |= _seen_by(load_model(name), table) & (table[MODEL_COLUMN] == name).to_numpy()
+    return seen
 
 
 def _label(column: str) -> str:

@@ -108,7 +108,7 @@ def _compete(
         if row["track"] == INTRA:
             row |= dict.fromkeys(_CORRELATIONS, np.nan)
             notes = [*candidate.notes]
-        notes += [f"MOS ≥ {start:g}"] if row["track"] == HIGH else []
+        notes += [f"MOS from {start:g}"] if row["track"] == HIGH else []
         row |= _judge_pairs(database, scored, places, labelled[row["track"]])
         row["note"] = join_notes(*notes, row["note"])
     return rows, database.predictions(scored, settings.mapping)

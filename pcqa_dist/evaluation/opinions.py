@@ -8,6 +8,8 @@ from scipy.special import stdtrit
 
 from pcqa_dist.errors import InputError
 
+_ROUNDING = 0.006  # of a MOS that is published to two places
+
 
 def half_width(std: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """Half the width of the 95 % Student interval of a mean."""
@@ -58,7 +60,8 @@ class Opinions:
         most = max(map(len, ratings), default=0)
         padded = np.full((3, len(table)), np.nan)
         for row, given in enumerate(ratings):
-            if len(given) > 1:
+            # A MOS that was screened or normalised does not have the spread of the raw ratings.
+            if len(given) > 1 and abs(given.mean() - mos[row]) < _ROUNDING:
                 std[row], votes[row] = given.std(ddof=1), len(given)
                 filled = np.append(given, np.full(most - len(given), np.median(given)))
                 padded[:, row] = filled.mean(), filled.std(ddof=1), most

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.evaluation.opinions import Opinions
+from pcqa_dist.evaluation.opinions import Opinions, half_width
 
 RULES = ("padded-tukey", "tukey", "z")
 _MOST_PAIRS = 50_000_000
@@ -25,7 +25,7 @@ class Pairs:
 
 def possible_rules(opinions: Opinions) -> list[str]:
     """The rules of `RULES`, in its order, for which the opinions hold enough."""
-    needs = (opinions.padded_std, opinions.std * opinions.votes, opinions.error)
+    needs = (opinions.padded_std, half_width(opinions.std, opinions.votes), opinions.error)
     return [rule for rule, need in zip(RULES, needs, strict=True) if np.isfinite(need).all()]
 
 

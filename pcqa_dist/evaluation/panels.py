@@ -32,7 +32,10 @@ def single_ratings(table: pd.DataFrame, subjects: Sequence[str] = ()) -> pd.Data
     blank = pd.Series("", table.index)
     sources = {"subject": subject, "sitting": sitting, "stimulus": "stimulus", "content": "content"}
     labels = pd.DataFrame(
-        {name: table.get(column, blank).fillna("").astype(str) for name, column in sources.items()}
+        {
+            name: table.get(column, blank).astype("string").fillna("").astype(str)
+            for name, column in sources.items()
+        }
     )
     if subject and "stimulus" in table:
         if not (rating := _named(table, _RATING) or ("votes" in table and "votes")):

@@ -56,7 +56,9 @@ class RateTable:
         if not directions:
             raise InputError("no column holds a known score; name one, as in --column psnr:higher")
         contents = table.get("content", table.get("reference", pd.Series("", table.index)))
-        points = pd.DataFrame({"content": contents.fillna("").astype(str), "codec": table[codec]})
+        points = pd.DataFrame(
+            {"content": contents.astype("string").fillna(""), "codec": table[codec]}
+        )
         points = points.assign(rate=numbers(table, rate)).dropna(subset="codec")
         # A distortion such as noise has no rates at all, and is no codec.
         points = points[points.groupby("codec")["rate"].transform("count") > 0]

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import ExtraTreeRegressor
 
-from pcqa_dist import Evaluation, InputError, evaluate
+from pcqa_dist import Evaluation, InputError, evaluate, train
 from pcqa_dist.cli import main
 from pcqa_dist.databases import read_scores
 from pcqa_dist.evaluation.opinions import Opinions
@@ -176,13 +175,19 @@ def test_significance_and_importance_find_what_was_planted(study):
     assert ranks.query("feature == 'toy.c'")["importance"].abs().max() < 0.02
 
 
-def test_a_model_is_not_tested_on_contents_that_it_has_seen(study):
-    model = SimpleNamespace(name="mine", needs=lambda table: ["toy.a"], contents=["c0", "c1"])
-    model.predict = lambda table: table["toy.a"]
-    row = evaluate(study, models=model, bootstrap=0).summary.iloc[0]
-    assert (row["n"], row["srocc"]) == (60, pytest.approx(srocc(study[30:], "toy.a")))
+def test_a_model_is_not_tested_on_contents_that_it_has_seen(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("PCQA_MODELS", str(tmp_path))
+    study["predicted_mos"] = train(study[:45], name="mine").predict(study)
+    study["predicted_mos.model"] = "mine@1"
+    study.loc[0, ["predicted_mos", "predicted_mos.model"]] = None  # a pair that failed
+    for options in ({"models": "mine"}, {}):
+        row = evaluate(study, bootstrap=0, **options).summary.iloc[0]
+        assert (row["n"], row["srocc"]) == (45, pytest.approx(srocc(study[45:], "predicted_mos")))
     with pytest.raises(InputError, match="trained on every content"):
-        evaluate(study[:30], models=model)
+        evaluate(study[:45], models="mine")
+    fitted, fair = evaluate(study[:45], splits=1).summary.to_dict("records")
+    assert fitted["note"].startswith("NOT HELD OUT")
+    assert fair["metric"] == "best(toy)"
 
 
 def test_the_challenge_trains_on_its_training_split(study):

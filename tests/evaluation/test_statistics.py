@@ -129,6 +129,8 @@ def test_spreads_are_derived_from_one_another():
     assert possible_rules(only_ci) == ["z"]
     padded = Opinions.of(pd.DataFrame({"mos": [3, 2], "ratings": ["1 2 3 4 5", "1 1 4"]}))
     assert padded.padded_mos == pytest.approx([3, 8 / 5])
+    rescaled = Opinions.of(pd.DataFrame({"mos": [50, 25], "ratings": ["1 2 3 4 5", "1 1 4"]}))
+    assert possible_rules(rescaled) == []
 
 
 @pytest.mark.parametrize(("contents", "count", "tested"), [(8, 28, 2), (9, 36, 2), (20, 4845, 4)])

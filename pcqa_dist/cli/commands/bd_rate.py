@@ -50,5 +50,5 @@ def command(
         pcqa_dist.plots.save(figures, plots, overwrite=overwrite)
     if "error" in rows:
         failed = (rows["error"] != "").sum()
-        logging.getLogger(__name__).warning("%d comparisons failed; see the column error", failed)
+        logging.getLogger(__name__).warning("Failed comparisons: %d; see the column error", failed)
         raise SystemExit(1)

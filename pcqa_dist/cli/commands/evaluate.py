@@ -54,7 +54,7 @@ def _repeatable(*names: str, metavar: str, help: str) -> Any:
     default=True,
     help="Compare on the stimuli that all can score (the default), or judge each on its own.",
 )
-@click.option("--allow-overlap", is_flag=True, help="Let cross and --model test on seen contents.")
+@click.option("--allow-overlap", is_flag=True, help="Test on training contents too.")
 @click.option("--adjust-rmse", is_flag=True, help="Allow for the mapping's parameters (P.1401).")
 @click.option("--outlier-bound", type=click.Choice(["ci", "2std"]), help="[default: ci]")
 @click.option("--tails", type=click.IntRange(1, 2), help="Of the F-test.  [default: 1]")
