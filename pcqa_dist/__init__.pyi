@@ -3,6 +3,7 @@ from .api.databases import list_databases as list_databases
 from .api.databases import write_manifest as write_manifest
 from .api.evaluation import evaluate as evaluate
 from .api.metrics import list_metrics as list_metrics
+from .api.models import describe_model as describe_model
 from .api.models import export_model as export_model
 from .api.models import import_model as import_model
 from .api.models import list_models as list_models
@@ -25,4 +26,5 @@ from .evaluation.result import Evaluation as Evaluation
 from .io.cloud import Cloud as Cloud
 from .io.clouds import read_cloud as read_cloud
 from .io.clouds import write_ply as write_ply
+from .models.model import Model as Model
 from .version import __version__ as __version__

@@ -17,6 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+WORD = 64  # the bits of an integer, for holding the results of that many tests
 
 # Row m lists the positions of the set bits of m. Storing that row, and moving on by `popcount(m)`,
 # keeps the lanes that passed a test without a branch.
@@ -121,12 +122,12 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
-    """Floats to integers (truncating), integers to floats, or unsigned integers to wider ones."""
+    """Floats to integers (truncating) or float32; integers to floats; unsigned to wider ones."""
     result = Vector(dtype.dtype, vector.width)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if isinstance(vector.dtype, types.Float):
-            cast = builder.fptosi
+            cast = builder.fptrunc if isinstance(result.dtype, types.Float) else builder.fptosi
         else:
             cast = builder.sitofp if isinstance(result.dtype, types.Float) else builder.zext
         return cast(args[0], context.get_value_type(result))
@@ -159,6 +160,12 @@ def bit_mask(typing: Any, mask: Any) -> Any:
 def popcount(typing: Any, bits: Any) -> Any:
     """The number of set bits of an integer."""
     return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of an integer that has one."""
+    return bits(bits), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @intrinsic
@@ -264,6 +271,7 @@ def _named(name: str, arity: int, emit: Callable[..., Any]) -> Any:
 
 minimum = _named("minimum", 2, _extreme("<"))
 maximum = _named("maximum", 2, _extreme(">"))
+floor = _named("floor", 1, _llvm_function("floor"))
 sqrt = _named("sqrt", 1, _llvm_function("sqrt"))
 # a·b + c, in one rounding where the processor can. Never for a distance that decides a neighbour.
 fma = _named("fma", 3, _llvm_function("fmuladd"))

@@ -42,3 +42,11 @@ def cluster():
         Client(workers, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_model_folder(tmp_path_factory):
+    """Keeps the user's models out of the tests, and the tests' out of the user's folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PCQA_MODELS", str(tmp_path_factory.mktemp("models")))
+        yield

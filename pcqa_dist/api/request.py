@@ -44,10 +44,7 @@ class Request:
         from pcqa_dist.models.registry import load_model
 
         model = model if hasattr(model, "predict") else load_model(model)
-        needed = [_as_given(metric, parsed) for metric in parse_metrics(model.metrics)]
-        return cls(parse_metrics([*parsed, *needed]), model, store, maps, is_default)
-
-
-def _as_given(needed: Metric, given: list[Metric]) -> Metric:
-    """The user's own metric of that label, if any: the model is the judge of its options."""
-    return next((metric for metric in given if metric.label == needed.label), needed)
+        model.check_metrics(parsed)
+        given = {metric.label for metric in parsed}
+        needed = [metric for metric in parse_metrics(model.metrics) if metric.label not in given]
+        return cls([*needed, *parsed], model, store, maps, is_default)

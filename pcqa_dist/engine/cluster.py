@@ -152,6 +152,14 @@ class ClusterExecutor(Executor):
         # As a task, unlike scattered data, the value outlives the loss of a worker.
         return self._client.submit(_identity, _Opaque(value), pure=False)
 
+    def on_every_worker(self, function: Callable[[], Any]) -> dict[str, Any]:
+        futures = {
+            address: self._client.submit(function, workers=[address], pure=False)
+            for address in self._client.nthreads()
+        }
+        self._wait(list(futures.values()))
+        return self._client.gather(futures)
+
     def check_access(self, files: Sequence[str], folders: Sequence[str]) -> None:
         for address, unseen in self._client.run(_first_unseen, [*folders, *files]).items():
             if unseen:

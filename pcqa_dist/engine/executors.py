@@ -65,6 +65,10 @@ class Executor:
         with progress_bar(name, len(tasks)) as advance:
             return self.compute(graph, tasks, advance=advance)[0]
 
+    def on_every_worker(self, function: Callable[[], Any]) -> dict[str, Any]:
+        """`function()` in each process that computes, by its address."""
+        return {"this process": function()}
+
     def check_access(self, files: Sequence[str], folders: Sequence[str]) -> None:
         """See that workers can read these files, and see these folders, before they need to."""
 

@@ -14,13 +14,9 @@ from zarr.storage import FsspecStore, LocalStore
 from pcqa_dist.errors import InputError, StorageError
 from pcqa_dist.io.paths import is_url
 
-# We use two features that the Zarr 3 specification has yet to adopt, and keep a lock in a group.
-for _notice in (
-    "Consolidated metadata is",
-    "The data type .*Bytes",
-    r"Object at (\.lock|.*\.partial|_work) is",
-):
-    warnings.filterwarnings("ignore", message=_notice, category=Warning)
+# Zarr says that we use two features that its specification has yet to adopt, and that a group's
+# folder holds our lock. Neither is for our users to act on.
+_NOTICES = r"Consolidated metadata is|The data type .*Bytes|Object at (\.lock|.*\.partial|_work) is"
 
 
 def zarr_store(path: str) -> Store:
@@ -73,6 +69,8 @@ def require_vacant(path: str, purpose: str) -> None:
 
 @contextmanager
 def writing(path: str) -> Iterator[None]:
+    # Not `catch_warnings`, which is unsafe among threads.
+    warnings.filterwarnings("ignore", message=_NOTICES)
     try:
         yield
     except OSError as error:

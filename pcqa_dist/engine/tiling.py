@@ -21,7 +21,7 @@ from pcqa_dist.engine.progress import Advance
 from pcqa_dist.engine.shelf import Shelf
 from pcqa_dist.engine.tiled import FORMAT, pack
 from pcqa_dist.io.clouds import open_cloud
-from pcqa_dist.spatial.points import Columns, join_columns
+from pcqa_dist.spatial.points import Columns, join_columns, take_rows
 from pcqa_dist.spatial.splits import Splits, choose_splits, cut_into_blocks, route
 
 # More buckets than this at once would mean too many small files; large buckets are dealt again.
@@ -188,7 +188,7 @@ def _deal(feed: Feed, splits: Splits, shelf: Shelf, task: int, most: int) -> lis
         for bucket, own in enumerate(np.split(order, counts.cumsum()[:-1])):
             if len(own):
                 number = task << _TASK_BITS | len(written)
-                shelf.put_table(number, {name: rows[name].take(own, axis=0) for name in rows})
+                shelf.put_table(number, {name: take_rows(rows[name], own) for name in rows})
                 written.append([bucket, number, len(own)])
     return written
 

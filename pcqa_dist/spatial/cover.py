@@ -71,7 +71,8 @@ def level_needed(
 
 @inline
 def _add_axis(cover: Cover, axis: int, offset: Any, total: Any) -> Any:
-    gap = maximum(abs(offset) - lane(cover.half_extent, axis), 0.0)
+    half = lane(cover.half_extent, axis)
+    gap = offset - minimum(maximum(offset, -half), half)
     return fma(gap, gap, fma(offset, 2 * lane(cover.shift, axis), total))
 
 

@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, kernel, subroutine
-from pcqa_dist.simd import LANES, lane, load, store
+from pcqa_dist.simd import LANES, WORD, lane, load, lowest_bit, popcount, store
+from pcqa_dist.spatial.network import sort_keys
 from pcqa_dist.spatial.ordering import (
     Sorter,
     bounds,
     longest_axis,
     make_sorter,
     order_by_position,
-    quantise,
+    set_key,
     settle,
-    sort_by_bucket,
 )
 
-LEAF_POINTS = 192
+LEAF_POINTS = 224  # at most 496, so that a word has a bit for each group and a key 9 for a row
 # A float64 range can be halved about 2100 times, on each of three axes.
 _DEEPEST = 6400
 
@@ -105,11 +105,35 @@ def _partition(records: NDArray[np.float64], start: int, stop: int) -> int:
         plane = lane(high, axis)
     middle = start
     for row in range(start, stop):
-        record, below = load(records, (row, 0), 4), records[np.uint64(row), np.uint64(axis)] < plane
-        store(records, (row, 0), load(records, (middle, 0), 4))
-        store(records, (middle, 0), record)
-        middle += below
-    return middle
+        middle += records[np.uint64(row), np.uint64(axis)] < plane
+    # Rows on the wrong side of the middle are found a word at a time, and exchanged in pairs.
+    left, right, too_high, too_low = start - WORD, middle - WORD, 0, 0
+    while True:
+        while not too_high and left + WORD < middle:
+            left += WORD
+            too_high = _sides(records, left, middle, axis, plane, False)
+        if not too_high:
+            return middle
+        while not too_low:
+            right += WORD
+            too_low = _sides(records, right, stop, axis, plane, True)
+        while too_high and too_low:
+            a, b = left + lowest_bit(too_high), right + lowest_bit(too_low)
+            record = load(records, (a, 0), 4)
+            store(records, (a, 0), load(records, (b, 0), 4))
+            store(records, (b, 0), record)
+            too_high, too_low = too_high & (too_high - 1), too_low & (too_low - 1)
+
+
+@inline
+def _sides(
+    records: NDArray[np.float64], start: int, stop: int, axis: int, plane: float, below: bool
+) -> int:
+    """A bit for each of the next rows, set if it lies on the given side of the plane."""
+    bits = 0
+    for row in range(min(WORD, stop - start)):
+        bits |= np.int64((records[np.uint64(start + row), np.uint64(axis)] < plane) == below) << row
+    return bits
 
 
 @kernel
@@ -138,7 +162,7 @@ def _order_leaves(
             position += 1
             continue
         count = _merge_coincident(own, distinct, members, runs, sorter)
-        _form_groups(distinct, moved, np.int64(0), count, sorter)
+        _form_groups(distinct, moved, count, sorter)
         for place in range(count):
             for axis in range(3):
                 padded[position, axis] = distinct[place, axis]
@@ -159,7 +183,7 @@ def _merge_coincident(
     sorter: Sorter,
 ) -> int:
     """Fill `distinct` with a leaf's positions; tag t stands for `members[runs[t]:runs[t + 1]]`."""
-    order_by_position(own, len(own), sorter)
+    order_by_position(own, len(own), np.bool_(True), sorter)
     count, x, y, z = 0, np.nan, np.nan, np.nan
     for place in range(len(own)):
         row = sorter.order[place]
@@ -175,26 +199,42 @@ def _merge_coincident(
 
 @subroutine
 def _form_groups(
-    records: NDArray[np.float64], moved: NDArray[np.float64], start: int, stop: int, sorter: Sorter
+    records: NDArray[np.float64], moved: NDArray[np.float64], count: int, sorter: Sorter
 ) -> None:
-    """Sort a range along its longest side, then each half likewise, down to single groups."""
-    count = stop - start
-    if count <= LANES:
-        return
-    buckets, axis = quantise(records, start, count, sorter)
-    sort_by_bucket(sorter.spare, sorter.order, count, axis, buckets, sorter)
-    for place in range(count):
-        store(moved, (place, 0), load(records, (start + sorter.order[place], 0), 4))
-    for place in range(count):
-        store(records, (start + place, 0), load(moved, (place, 0), 4))
-    _form_groups(records, moved, start, halfway(start, stop), sorter)
-    _form_groups(records, moved, halfway(start, stop), stop, sorter)
+    """Sort the records along their longest side, then each half likewise, down to single groups.
+
+    One sort serves all parts of a level: a key holds the part, the coordinate and the row.
+    """
+    groups = (count + LANES - 1) // LANES
+    cuts = 1 << groups  # bit g is set if a part ends before group g
+    while popcount(cuts) < groups:
+        start = 0
+        for group in range(1, groups + 1):
+            if not cuts >> group & 1:
+                continue
+            stop = min(group * LANES, count)
+            low, high = bounds(records, start, stop)
+            axis = longest_axis(high - low)
+            scale = 65535 / max(lane(high - low, axis), 1e-300)
+            for row in range(start, stop):
+                along = np.int64(
+                    (records[np.uint64(row), np.uint64(axis)] - lane(low, axis)) * scale
+                )
+                set_key(sorter, row, group << 25 | along << 9 | row)
+            if stop - start > LANES:
+                cuts |= 1 << halfway(start, stop) // LANES
+            start = stop
+        sort_keys(sorter.keys, count, np.int64(511), sorter.order)
+        for place in range(count):
+            store(moved, (place, 0), load(records, (sorter.order[place], 0), 4))
+        for place in range(count):
+            store(records, (place, 0), load(moved, (place, 0), 4))
 
 
 def order_rows(keys: NDArray[np.float64]) -> NDArray[np.uint32]:
     """The lexicographic order of the rows of `keys`; quick when they are nearly in order."""
     order = np.arange(len(keys), dtype=np.uint32)
-    _order_rows(keys, order, np.empty_like(order))
+    _order_rows(np.pad(keys, ((0, 0), (0, -keys.shape[1] % 4))), order, np.empty_like(order))
     return order
 
 
@@ -202,4 +242,4 @@ def order_rows(keys: NDArray[np.float64]) -> NDArray[np.uint32]:
 def _order_rows(
     keys: NDArray[np.float64], order: NDArray[np.uint32], spare: NDArray[np.uint32]
 ) -> None:
-    settle(order, spare, len(order), keys, 0, keys.shape[1] - 1)
+    settle(order, spare, len(order), keys, keys.shape[1])

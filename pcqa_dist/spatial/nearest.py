@@ -6,23 +6,34 @@ from the anchors before. A guess decides only the speed: a result is accepted wh
 provably hold everything up to its k-th distance, and otherwise that distance bounds a second try.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel, subroutine
-from pcqa_dist.simd import LANES, lane, load
+from pcqa_dist.simd import LANES, load
 from pcqa_dist.spatial.cover import Cover, box_cover, dot, level_needed, shifted
 from pcqa_dist.spatial.leaves import LEAF_POINTS, halfway
-from pcqa_dist.spatial.pool import Pool, choose, fill_pool, make_pool
-from pcqa_dist.spatial.ranking import Ranking, make_ranking, rank
+from pcqa_dist.spatial.network import aligned_rows
+from pcqa_dist.spatial.pool import (
+    Frame,
+    Pool,
+    choose,
+    make_pool,
+    nearest_candidate,
+    order_pool,
+    sketch_pool,
+)
+from pcqa_dist.spatial.ranking import rank, squared_distance
 from pcqa_dist.spatial.tree import Tree, collect, probe
 
 # How much further than their predecessors needed a pool and a group look, as factors on the level.
 _POOL_MARGIN = 1.15
 _GROUP_MARGIN = 1.05
 _UNSOLVED = -1
+# What is remembered for the next guess: the levels that the last pool and group needed.
+_POOL, _GROUP = range(2)
 
 
 class _Query(NamedTuple):
@@ -31,7 +42,7 @@ class _Query(NamedTuple):
     index: NDArray[np.int32]
     reach: NDArray[np.float64]  # a bound on each anchor's k-th distance², exact once it is solved
     ranges: NDArray[np.int64]  # a stack of ranges of anchors that are still to do
-    levels: NDArray[np.float64]  # what the last pool and the last group needed
+    levels: NDArray[np.float64]  # see _POOL and _GROUP
 
 
 def find_nearest(
@@ -62,7 +73,7 @@ def find_nearest(
     starts, stops = leaves[:-1], leaves[1:]
     capacity = 1 << (1024 + 16 * k).bit_length()
     while len(starts):
-        _search(tree, query, starts, stops, make_pool(capacity), make_ranking(capacity))
+        _search(tree, query, starts, stops, make_pool(capacity), aligned_rows(capacity, np.int32))
         # Only an anchor with a crowd of points tied at its k-th distance overflows the buffers.
         starts = np.flatnonzero(index[:, 0] == _UNSOLVED)
         stops, capacity = starts + 1, capacity * 8
@@ -76,12 +87,12 @@ def _search(
     starts: NDArray[np.int64],
     stops: NDArray[np.int64],
     pool: Pool,
-    ranking: Ranking,
+    keys: NDArray[np.int32],
 ) -> None:
     for leaf in range(len(starts)):
         depth = _push(query.ranges, np.int64(0), starts[leaf], stops[leaf])
         while depth:
-            depth = _search_top_range(tree, query, depth - 1, pool, ranking)
+            depth = _search_top_range(tree, query, depth - 1, pool, keys)
 
 
 @subroutine
@@ -91,20 +102,27 @@ def _push(ranges: NDArray[np.int64], depth: int, start: int, stop: int) -> int:
 
 
 @subroutine
-def _search_top_range(tree: Tree, query: _Query, depth: int, pool: Pool, ranking: Ranking) -> int:
+def _search_top_range(
+    tree: Tree, query: _Query, depth: int, pool: Pool, keys: NDArray[np.int32]
+) -> int:
     """Solve the range at `depth` of the stack, or replace it by parts. Returns the new depth."""
     anchors, reach, k = query.anchors, query.reach, query.index.shape[1]
     start, stop = query.ranges[depth, 0], query.ranges[depth, 1]
     cover = box_cover(anchors, start, stop)
-    nearest, grain = probe(tree, cover.pivot, pool.stack, pool.gaps)
-    far = dot(nearest - cover.pivot, nearest - cover.pivot) > (4 + k / 4) * grain
+    close = 4 + k / 4  # about the squared radius of a neighbourhood, in grains
+    nearest, grain = probe(tree, cover.pivot, close, pool.stack, pool.gaps)
+    far = dot(nearest - cover.pivot, nearest - cover.pivot) > close * grain
     if far:
         cover = shifted(cover, nearest)
+    if query.levels[_POOL] == 0:
+        query.levels[_POOL] = query.levels[_GROUP] = k * grain / 3
+    # Room for a step or two on a grid. A leaf on the cloud's fringe looks far too coarse.
+    slack = min(grain, query.levels[_POOL] * 4 / (k + 3))
     bounded = reach[start] < np.inf
     if bounded:
         level = level_needed(cover, anchors, reach, start, stop)
     else:
-        level = max(query.levels[0] * _POOL_MARGIN, k * grain / 8) + 2 * grain
+        level = query.levels[_POOL] * _POOL_MARGIN + 2 * slack
     count, level = _collect_enough(tree, cover, level, k, stop - start == 1, pool)
     if count < k:
         if stop - start == 1:
@@ -113,18 +131,19 @@ def _search_top_range(tree: Tree, query: _Query, depth: int, pool: Pool, ranking
         depth = _push(query.ranges, depth, halfway(start, stop), stop)
         return _push(query.ranges, depth, start, halfway(start, stop))
 
-    fill_pool(pool, tree.padded, count)
+    order_pool(pool, tree.padded, count, query.on_grid)
+    frame = sketch_pool(pool, count, cover, level, query.on_grid)
     most_needed = 0.0
     for first in range(start, stop, LANES):
         last = min(first + LANES, stop)
-        _search_group(tree, query, first, last, far, grain, pool, count, ranking)
+        _search_group(tree, query, first, last, far, slack, pool, frame, keys)
         needed = level_needed(cover, anchors, reach, first, last)
         most_needed = max(most_needed, needed)
         if needed > level and bounded and stop - start == 1:
             query.index[start, 0] = _UNSOLVED
         elif needed > level:
             depth = _push(query.ranges, depth, first, last)
-    query.levels[0] = max(most_needed, 0.8 * query.levels[0] if bounded else 0.0)
+    query.levels[_POOL] = max(most_needed, query.levels[_POOL] * (0.95 if bounded else 0.7))
     return depth
 
 
@@ -161,44 +180,33 @@ def _search_group(
     start: int,
     stop: int,
     far: bool,
-    grain: float,
+    slack: float,
     pool: Pool,
-    count: int,
-    ranking: Ranking,
+    frame: Frame,
+    keys: NDArray[np.int32],
 ) -> None:
     """Give each anchor of a group its k nearest candidates of the pool."""
     anchors, index, reach, k = query.anchors, query.index, query.reach, query.index.shape[1]
     cover = box_cover(anchors, start, stop)
     if far:
-        nearest = pool.positions[_nearest_candidate(pool, count, cover.pivot)]
+        nearest = nearest_candidate(pool, frame, cover.pivot)
         cover = shifted(cover, load(tree.padded, (nearest, 0), 4))
-    level = query.levels[1] * _GROUP_MARGIN + grain
+    level = query.levels[_GROUP] * _GROUP_MARGIN + slack
     while True:
-        rows = choose(pool, count, cover, level)
+        rows = choose(pool, frame, cover, level)
         if rows < k:
             level = _raised(level, cover)
             continue
-        row_mask = rank(anchors, start, stop, pool, rows, k, query.on_grid, ranking)
-        for anchor in range(stop - start):
-            reach[start + anchor] = ranking.squared[ranking.keys[k - 1, anchor] & row_mask, anchor]
+        place_mask = rank(anchors, start, stop, tree.padded, pool, frame, rows, k, keys)
+        for column in range(stop - start):
+            kth = pool.positions[np.uint32(keys[k - 1, column] & place_mask)]
+            reach[start + column] = squared_distance(anchors, start + column, tree.padded, kth)
         needed = level_needed(cover, anchors, reach, start, stop)
-        if needed <= level or rows == count:
+        if needed <= level or rows == frame.count:
             break
         level = needed
-    query.levels[1] = max(needed, 0.5 * (needed + query.levels[1]), 0.0)
-    for anchor in range(stop - start):
-        for place in range(k):
-            row = np.uint32(ranking.keys[place, anchor] & row_mask)
-            index[np.uint64(start + anchor), place] = ranking.positions[row]
-
-
-@subroutine
-def _nearest_candidate(pool: Pool, count: int, spot: Any) -> int:
-    best, nearest = np.inf, 0
-    for place in range(count):
-        squared = 0.0
-        for axis in range(3):
-            squared += (pool.xyz[axis, place] - lane(spot, axis)) ** 2
-        if squared < best:
-            best, nearest = squared, place
-    return nearest
+    query.levels[_GROUP] = max(needed, 0.5 * (needed + query.levels[_GROUP]), 0.0)
+    for column in range(stop - start):
+        for row in range(k):
+            place = np.uint32(keys[row, column] & place_mask)
+            index[np.uint64(start + column), row] = pool.positions[place]

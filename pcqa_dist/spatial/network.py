@@ -12,11 +12,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from pcqa_dist.jit import subroutine
-from pcqa_dist.simd import LANES, Vector, full, store
+from pcqa_dist.jit import inline, subroutine
+from pcqa_dist.simd import LANES, Vector, full, load, maximum, minimum, shuffler, store, where
 
 LARGEST_KEY = 2**31 - 1
 _BLOCK = 16
+_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+_swap_ones, _swap_twos, _swap_fours = (
+    shuffler([lane ^ bit for lane in range(LANES)]) for bit in (1, 2, 4)
+)
 
 Pairs = list[tuple[int, int]]
 
@@ -75,6 +79,7 @@ def _in_registers(pairs: Pairs) -> Any:
     return apply
 
 
+_exchange = _in_registers([(0, 1)])
 _sort_16 = _in_registers(_batcher(_BLOCK))
 _start_merge_8 = _in_registers(
     [(row, 7 - row) for row in range(4)] + _halving(range(4)) + _halving(range(4, 8))
@@ -86,8 +91,7 @@ _halve_4, _halve_8, _halve_16 = (_in_registers(_halving(range(size))) for size i
 def _finish_merge(keys: NDArray[np.int32], start: int, stop: int, size: int) -> None:
     """Sort each bitonic block of `size` rows that begins between `start` and `stop`."""
     while size > 1:
-        radix = size if size <= 16 else 4 if size < 64 else 8
-        step = size // radix
+        radix, step = (size, 1) if size <= 16 else (4, 8) if size == 32 else (8, size // 8)
         block = start
         while block < stop:
             for lower in range(block, block + step):
@@ -102,25 +106,103 @@ def _finish_merge(keys: NDArray[np.int32], start: int, stop: int, size: int) -> 
 
 
 @subroutine
+def _sort_block(keys: NDArray[np.int32], start: int, stop: int) -> int:
+    """Sort the columns of some rows. Returns where they end with the padding that this adds."""
+    padded = stop
+    size = _BLOCK
+    while True:
+        for block in range(start, stop - (size // 2 if size > _BLOCK else 0), size):
+            for row in range(padded, block + size):
+                store(keys, (row, 0), full(np.int32(LARGEST_KEY), 8))
+            padded, step = max(padded, block + size), size // 8
+            if size == _BLOCK:
+                _sort_16(keys, block, block + 8, 1)
+                continue
+            for offset in range(step):
+                _start_merge_8(keys, block + offset, block + 5 * step - 1 - offset, step)
+            _finish_merge(keys, block, min(block + size, stop), step)
+        if size >= stop - start:
+            return padded
+        size *= 2
+
+
+@inline
+def rows_for(count: int) -> int:
+    """The power of two of rows that the network needs for `count` of them."""
+    rows = _BLOCK
+    while rows < count:
+        rows *= 2
+    return rows
+
+
+@subroutine
 def sort_columns(keys: NDArray[np.int32], rows: int, wanted: int) -> int:
     """Bring the `wanted` smallest of each column's first `rows` keys to the top, in order.
 
-    `keys` needs room for the next power of two of rows. Returns how many rows may now hold keys.
+    `keys` needs room for `rows_for(rows)`. Returns how many rows may now hold keys.
     """
-    padded = _BLOCK
-    while padded < rows:
-        padded *= 2
-    for row in range(rows, padded):
-        store(keys, (row, 0), full(np.int32(LARGEST_KEY), 8))
-    for block in range(0, rows, _BLOCK):
-        _sort_16(keys, block, block + 8, 1)
-    size = 2 * _BLOCK
-    while size <= padded:
-        step, block = size // 8, 0
-        while block + size // 2 < rows:
-            for offset in range(step):
-                _start_merge_8(keys, block + offset, block + 5 * step - 1 - offset, step)
-            _finish_merge(keys, block, min(block + wanted, block + size, rows), step)
-            block += size
-        size *= 2
-    return padded
+    size = rows_for(wanted)
+    used = _sort_block(keys, np.int64(0), min(size, rows))
+    for block in range(size, rows, size):
+        # Against the mirror image of another sorted block, the first keeps the smaller half.
+        stop = min(block + size, rows)
+        used = _sort_block(keys, block, stop)
+        for offset in range(stop - block):
+            _exchange(keys, size - 1 - offset, block + offset, 0)
+        _finish_merge(keys, np.int64(0), wanted if stop == rows else size, size)
+    return used
+
+
+@inline
+def _order_lanes(row: Any, partner: Any, bit: int) -> Any:
+    """Lanes whose number has `bit` set take the larger of themselves and their partner."""
+    lower = load(_LANE_NUMBERS, 0, 8) & bit == 0
+    return where(lower, minimum(row, partner), maximum(row, partner))
+
+
+@inline
+def _partners(row: Any, flipped: int) -> Any:
+    """Each lane exchanged for the one whose number differs in the bits of `flipped`."""
+    row = _swap_ones(row) if flipped & 1 else row
+    row = _swap_twos(row) if flipped & 2 else row
+    return _swap_fours(row) if flipped & 4 else row
+
+
+@inline
+def _merge_columns(keys: NDArray[np.int32], rows: int, bit: int) -> None:
+    """Merge sorted runs of `bit` columns in pairs."""
+    for top in range(rows // 2):
+        upper, lower = load(keys, (top, 0), 8), load(keys, (rows - 1 - top, 0), 8)
+        upper, lower = (
+            _order_lanes(upper, _partners(lower, 2 * bit - 1), bit),
+            _order_lanes(lower, _partners(upper, 2 * bit - 1), bit),
+        )
+        for smaller in range(bit // 2, 0, -1):
+            upper = _order_lanes(upper, _partners(upper, smaller), smaller)
+            lower = _order_lanes(lower, _partners(lower, smaller), smaller)
+        store(keys, (top, 0), upper)
+        store(keys, (rows - 1 - top, 0), lower)
+    _finish_merge(keys, np.int64(0), rows, rows)
+
+
+@subroutine
+def sort_keys(keys: NDArray[np.int32], count: int, mask: int, order: NDArray[np.uint32]) -> None:
+    """Sort the first `count` keys, counted row by row, and put their `mask` bits in `order`."""
+    rows = rows_for((count + LANES - 1) // LANES)
+    for row in range(count // LANES, rows):
+        beyond = load(_LANE_NUMBERS, 0, 8) >= count - row * LANES
+        store(keys, (row, 0), where(beyond, LARGEST_KEY, load(keys, (row, 0), 8)))
+    _sort_block(keys, np.int64(0), rows)
+    _merge_columns(keys, rows, 1)
+    _merge_columns(keys, rows, 2)
+    _merge_columns(keys, rows, 4)
+    for column in range((count + rows - 1) // rows):
+        for row in range(min(rows, count - column * rows)):
+            order[np.uint64(column * rows + row)] = keys[row, column] & mask
+
+
+def aligned_rows(rows: int, dtype: type) -> NDArray[Any]:
+    """Rows of lanes that never straddle two cache lines."""
+    flat: NDArray[Any] = np.empty((rows + 2) * LANES, dtype)
+    skip = -flat.ctypes.data % 64 // flat.itemsize
+    return flat[skip : skip + rows * LANES].reshape(rows, LANES)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, subroutine
-from pcqa_dist.simd import convert, lane, load, maximum, minimum, store, where
+from pcqa_dist.simd import LANES, bit_mask, convert, lane, load, maximum, minimum, where
+from pcqa_dist.spatial.network import aligned_rows, rows_for, sort_keys
 
-BUCKETS = 256
 _RUN = 16
 
 
@@ -20,13 +20,26 @@ class Sorter(NamedTuple):
 
     order: NDArray[np.uint32]
     spare: NDArray[np.uint32]
-    digits: NDArray[np.int32]
-    counts: NDArray[np.uint32]
+    keys: NDArray[np.int32]
 
 
 def make_sorter(capacity: int) -> Sorter:
     order, spare = np.empty((2, capacity), np.uint32)
-    return Sorter(order, spare, np.empty((capacity, 4), np.int32), np.empty(BUCKETS, np.uint32))
+    return Sorter(order, spare, aligned_rows(rows_for.py_func(-(-capacity // LANES)), np.int32))
+
+
+@inline
+def bits_for(count: int) -> int:
+    """How many bits tell `count` things apart, and from a key with all bits set."""
+    bits = 1
+    while 1 << bits <= count:
+        bits += 1
+    return bits
+
+
+@inline
+def set_key(sorter: Sorter, place: int, key: int) -> None:
+    sorter.keys[np.uint64(place >> 3), place & 7] = key
 
 
 @inline
@@ -46,12 +59,14 @@ def longest_axis(extent: Any) -> int:
 
 
 @inline
-def _precedes(keys: NDArray[np.float64], a: int, b: int, first: int, last: int) -> bool:
-    before = keys[a, last] < keys[b, last]
-    for column in range(last - 1, first - 1, -1):
-        mine, theirs = keys[a, column], keys[b, column]
-        before = (mine < theirs) | ((mine == theirs) & before)
-    return before
+def _precedes(keys: NDArray[np.float64], a: int, b: int, columns: int) -> bool:
+    for first in range(0, columns, 4):
+        mine, theirs = load(keys, (a, first), 4), load(keys, (b, first), 4)
+        less = bit_mask(mine < theirs)
+        unequal = (less | bit_mask(mine > theirs)) & ((1 << min(columns - first, 4)) - 1)
+        if first + 4 >= columns or unequal:
+            return less & unequal & -unequal != 0  # the first column that differs decides
+    return False
 
 
 @inline
@@ -60,16 +75,18 @@ def settle(
     spare: NDArray[np.uint32],
     count: int,
     keys: NDArray[np.float64],
-    first: int,
-    last: int,
+    columns: int,
 ) -> None:
-    """Sort `order[:count]`, rows of `keys`, by the columns `first` to `last`; stable.
+    """Sort `order[:count]`, rows of `keys`, by their first `columns`; stable.
 
-    A merge sort that takes linear time when the order is nearly right already.
+    A merge sort that takes linear time when the order is nearly right already. The width of `keys`
+    is a multiple of 4.
     """
     for place in range(1, count):
         row, hole = order[place], place
-        while hole % _RUN and _precedes(keys, row, order[hole - 1], first, last):
+        if not _precedes(keys, row, order[place - 1], columns):
+            continue
+        while hole % _RUN and _precedes(keys, row, order[hole - 1], columns):
             order[hole] = order[hole - 1]
             hole -= 1
         order[hole] = row
@@ -78,13 +95,13 @@ def settle(
         for middle in range(width, count, 2 * width):
             # Only the tail of the left run that overlaps the right one has to move.
             hole, waiting = middle, 0
-            while waiting < width and _precedes(keys, order[middle], order[hole - 1], first, last):
+            while waiting < width and _precedes(keys, order[middle], order[hole - 1], columns):
                 hole -= 1
                 spare[waiting] = order[hole]
                 waiting += 1
             right, stop = middle, min(middle + width, count)
             while waiting:
-                if right < stop and _precedes(keys, order[right], spare[waiting - 1], first, last):
+                if right < stop and _precedes(keys, order[right], spare[waiting - 1], columns):
                     order[hole] = order[right]
                     right += 1
                 else:
@@ -95,57 +112,22 @@ def settle(
 
 
 @subroutine
-def quantise(
-    records: NDArray[np.float64], start: int, count: int, sorter: Sorter
-) -> tuple[int, int]:
-    """Give each record a bucket on each axis, and put the records' own order in `sorter.spare`.
-
-    Returns the number of buckets and the longest axis.
-    """
-    buckets = min(BUCKETS, 16 + count // 2)
-    low, high = bounds(records, start, start + count)
-    extent = high - low
-    scale = where(extent > 1e-300, (buckets - 0.5) / extent, 0.0)
-    for row in range(count):
-        digit = (load(records, (start + row, 0), 4) - low) * scale
-        store(sorter.digits, (row, 0), convert(digit, np.int32))
-        sorter.spare[row] = row
-    return buckets, longest_axis(extent)
-
-
-@subroutine
-def sort_by_bucket(
-    source: NDArray[np.uint32],
-    target: NDArray[np.uint32],
-    count: int,
-    axis: int,
-    buckets: int,
-    sorter: Sorter,
+def order_by_position(
+    records: NDArray[np.float64], count: int, exactly: bool, sorter: Sorter
 ) -> None:
-    """One stable counting sort of `quantise`d rows."""
-    digits, counts, column = sorter.digits, sorter.counts, np.uint64(axis)
-    for bucket in range(buckets):
-        counts[bucket] = 0
-    for row in range(count):
-        counts[np.uint32(digits[row, column])] += 1
-    total = 0
-    for bucket in range(buckets):
-        counts[bucket], total = total, total + counts[bucket]
-    for place in range(count):
-        bucket = np.uint32(digits[source[place], column])
-        slot = counts[bucket]
-        target[slot], counts[bucket] = source[place], slot + 1
-
-
-@subroutine
-def order_by_position(records: NDArray[np.float64], count: int, sorter: Sorter) -> None:
     """Leave in `sorter.order` the first `count` rows, ordered by (x, y, z).
 
-    The counting sorts finish the job on a grid, and otherwise leave `settle` little to do.
+    Sorting by a few bits of each coordinate does the whole job on a grid. Elsewhere it comes close,
+    and the rest is done only if the order is wanted `exactly`.
     """
-    order, spare = sorter.order, sorter.spare
-    buckets, _ = quantise(records, np.int64(0), count, sorter)
-    for axis in range(2, -1, -1):
-        order, spare = spare, order
-        sort_by_bucket(order, spare, count, axis, buckets, sorter)
-    settle(sorter.order, sorter.spare, count, records, 0, 2)
+    row_bits = bits_for(count)
+    bits = (31 - row_bits) // 3
+    low, high = bounds(records, np.int64(0), count)
+    scale = where(high - low > 1e-300, ((1 << bits) - 0.5) / (high - low), 0.0)
+    for row in range(count):
+        digits = convert((load(records, (row, 0), 4) - low) * scale, np.int32)
+        key = (lane(digits, 0) << bits | lane(digits, 1)) << bits | lane(digits, 2)
+        set_key(sorter, row, key << row_bits | row)
+    sort_keys(sorter.keys, count, (1 << row_bits) - 1, sorter.order)
+    if exactly:
+        settle(sorter.order, sorter.spare, count, records, 3)

@@ -1,6 +1,7 @@
 """`Points`: a cloud, or a part of one, in the form that searches and metrics work on."""
 
 import itertools
+import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pcqa_dist.jit import kernel
 from pcqa_dist.simd import LANES
 from pcqa_dist.spatial.leaves import arrange, order_rows
 from pcqa_dist.spatial.tree import Tree, build_tree
@@ -55,7 +57,7 @@ class Points:
         padded, leaves, rows, first, on_grid = arrange(np.ascontiguousarray(xyz, np.float64))
         if len(first) <= len(rows) and columns:
             _order_members(rows, first, columns)
-        members = {name: column.take(rows, axis=0) for name, column in columns.items()}
+        members = {name: take_rows(column, rows) for name, column in columns.items()}
         return cls(padded, leaves, first, members, {}, on_grid)
 
     @classmethod
@@ -156,6 +158,26 @@ class Points:
 def join_columns(parts: Sequence[Columns]) -> Columns:
     """Stack tables that have the same columns."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def take_rows(column: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
+    """`column[rows]`, which NumPy is slow at for rows of a few bytes."""
+    taken = np.empty((len(rows), *column.shape[1:]), column.dtype)
+    width = column.itemsize * math.prod(column.shape[1:])
+    source = np.ascontiguousarray(column).view(np.uint8).reshape(-1, width)
+    source.flags.writeable = False  # one compiled signature, whatever the caller's array allows
+    _take_rows(source, rows, taken.view(np.uint8).reshape(-1, width))
+    return taken
+
+
+@kernel
+def _take_rows(
+    source: NDArray[np.uint8], rows: NDArray[np.int64], taken: NDArray[np.uint8]
+) -> None:
+    for place in range(len(rows)):
+        row = np.uint64(rows[place])
+        for byte in range(source.shape[1]):
+            taken[place, byte] = source[row, byte]
 
 
 def _tree_of(points: Points) -> Tree:

@@ -1,48 +1,38 @@
-"""Ranking the candidates of one group by distance, for all its anchors at once."""
+"""Ranking the candidates of one group by distance, for all its anchors at once.
 
-from typing import NamedTuple
+A key holds a candidate's sketched distance², as an integer, above its place in the pool. Keys have
+a row per candidate and a lane per anchor.
+"""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcqa_dist.jit import subroutine
-from pcqa_dist.simd import (
-    LANES,
-    bit_mask,
-    convert,
-    full,
-    load,
-    maximum,
-    minimum,
-    store,
-    where,
-)
+from pcqa_dist.jit import inline, subroutine
+from pcqa_dist.simd import bit_mask, convert, fma, full, lane, load, minimum, shuffler, sqrt, store
+from pcqa_dist.spatial.cover import dot
 from pcqa_dist.spatial.network import sort_columns
-from pcqa_dist.spatial.ordering import settle
-from pcqa_dist.spatial.pool import Pool
+from pcqa_dist.spatial.ordering import bits_for, settle
+from pcqa_dist.spatial.pool import ROUNDING, Frame, Pool, distance_bits
 from pcqa_dist.spatial.tree import load_points
 
-
-class Ranking(NamedTuple):
-    """Buffers with a row per candidate and a lane per anchor."""
-
-    squared: NDArray[np.float64]
-    keys: NDArray[np.int32]
-    positions: NDArray[np.int32]
+_xyz_last = shuffler([3, 0, 1, 2])
 
 
-def make_ranking(capacity: int) -> Ranking:
-    """`capacity` is a power of two, as the sorting network needs."""
-    return Ranking(
-        _aligned(capacity, np.float64), _aligned(capacity, np.int32), np.empty(capacity, np.int32)
-    )
+@inline
+def squared_distance(
+    anchors: NDArray[np.float64], anchor: int, padded: NDArray[np.float64], position: int
+) -> float:
+    """The distance² that defines the order: dx² + dy² + dz² in float64, from left to right."""
+    step = load(padded, (position, 0), 4) - load(anchors, (anchor, 0), 4)
+    return dot(step, step)
 
 
-def _aligned(rows: int, dtype: type) -> NDArray:
-    """Rows of lanes that never straddle two cache lines."""
-    flat: NDArray = np.empty((rows + 2) * LANES, dtype)
-    skip = -flat.ctypes.data % 64 // flat.itemsize
-    return flat[skip : skip + rows * LANES].reshape(rows, LANES)
+@inline
+def _sketched(coordinates: Any, axis: int, frame: Frame) -> Any:
+    moved = coordinates - lane(frame.origin, axis) + lane(frame.shift, axis)
+    return convert(moved * frame.scale, np.float32)
 
 
 @subroutine
@@ -50,77 +40,93 @@ def rank(
     anchors: NDArray[np.float64],
     start: int,
     stop: int,
+    padded: NDArray[np.float64],
     pool: Pool,
+    frame: Frame,
     rows: int,
     k: int,
-    on_grid: bool,
-    ranking: Ranking,
+    keys: NDArray[np.int32],
 ) -> int:
     """Order the first k of `rows` chosen candidates by (distance², x, y, z) for each anchor.
 
-    A key holds the distance², scaled to an integer, above the candidate's row. Returns the mask
-    that takes the row out of a key.
+    Returns the mask that takes the place out of a key.
     """
-    squared, keys = ranking.squared, ranking.keys
+    place_bits = bits_for(frame.count)
+    place_mask, ceiling = (1 << place_bits) - 1, (1 << distance_bits(frame.count)) - 2
     x, y, z = load_points(anchors, start)
-    low, high = full(np.inf, 8), full(0.0, 8)
+    x, y, z = _sketched(x, 0, frame), _sketched(y, 1, frame), _sketched(z, 2, frame)
+    sketch = pool.sketch
     for row in range(rows):
         place = np.uint32(pool.chosen[row])
-        dx, dy, dz = x - pool.xyz[0, place], y - pool.xyz[1, place], z - pool.xyz[2, place]
-        distance = dx * dx + dy * dy + dz * dz
-        store(squared, (row, 0), distance)
-        low, high = minimum(low, distance), maximum(high, distance)
-        ranking.positions[row] = pool.positions[place]
-    row_bits = 1
-    while 1 << row_bits <= rows:
-        row_bits += 1
-    scale = where(high - low > 1e-290, ((1 << (31 - row_bits)) - 2) / (high - low), 2.0)
-    for row in range(rows):
-        scaled = convert((load(squared, (row, 0), 8) - low) * scale, np.int32)
-        store(keys, (row, 0), scaled << row_bits | row)
+        dx, dy, dz = x - sketch[0, place], y - sketch[1, place], z - sketch[2, place]
+        squared = fma(dx, dx, fma(dy, dy, fma(dz, dz, sketch[3, place])))
+        store(keys, (row, 0), convert(minimum(squared, ceiling), np.int32) << place_bits | place)
     wanted = min(k + 1, rows)
     used = sort_columns(keys, rows, wanted)
 
-    # Scaling never swaps two distances, but may make them equal. Whole numbers stay apart.
-    row_mask = (1 << row_bits) - 1
-    doubtful = bit_mask(scale < 2.0) if on_grid else 2**LANES - 1
-    if doubtful:
-        doubtful &= _lanes_with_equal_keys(keys, wanted, row_mask)
-        for anchor in range(stop - start):
-            if doubtful >> anchor & 1:
-                _settle_lane(ranking, anchor, k, rows, used, row_mask, pool)
-    return row_mask
+    last = load(keys, (k - 1, 0), 8) >> place_bits
+    doubtful, tolerance = bit_mask(last == ceiling), full(np.int32(0), 8)
+    if not frame.exact:
+        tolerance = _tolerance(convert(last, np.float64) + 1, frame)
+        previous, closest = load(keys, (0, 0), 8) >> place_bits, tolerance + 1
+        for row in range(1, wanted):
+            current = load(keys, (row, 0), 8) >> place_bits
+            previous, closest = current, minimum(closest, current - previous)
+        doubtful |= bit_mask(closest <= tolerance)
+    for column in range(stop - start):
+        if doubtful >> column & 1:
+            rivals = min(lane(last + tolerance, column), ceiling) << place_bits | place_mask
+            count = _list_rivals(keys, column, k, used if k < rows else k, rivals, pool)
+            _settle_column(anchors, start + column, padded, pool, count, place_mask)
+            for row in range(k):
+                keys[row, column] = pool.found[pool.sorter.order[row]]
+    return place_mask
 
 
-@subroutine
-def _lanes_with_equal_keys(keys: NDArray[np.int32], rows: int, row_mask: int) -> int:
-    closest, previous = full(np.int32(1), 8), load(keys, (0, 0), 8) | row_mask
-    for row in range(1, rows):
-        key = load(keys, (row, 0), 8) | row_mask
-        closest, previous = minimum(closest, key - previous), key
-    return bit_mask(closest == 0)
+@inline
+def _tolerance(squared: Any, frame: Frame) -> Any:
+    """How far apart two sketched distances² up to `squared` can be, and yet in the wrong order.
+
+    Both ends of a step are rounded to float32, and before that an anchor in float64, on its way
+    through the shift. This is twice the error that follows, with room to spare.
+    """
+    shift = np.sqrt(dot(frame.shift, frame.shift)) * frame.scale
+    slip = 4 * ROUNDING * frame.size + 1e-15 * shift
+    # The true order is that of rounded float64 distances², which a long shift makes coarse.
+    coarse = 4e-15 * (shift + frame.size) ** 2
+    error = 5 * slip * (sqrt(squared) + 4 * slip) + 16 * ROUNDING * squared + coarse
+    return convert(minimum(error + 1, 2.0**29), np.int32)
 
 
-@subroutine
-def _settle_lane(
-    ranking: Ranking, anchor: int, k: int, rows: int, used: int, row_mask: int, pool: Pool
-) -> None:
-    """Put one anchor's first k rows in order by their exact distances."""
-    keys, order, count = ranking.keys, pool.sorter.order, k
-    for place in range(k):
-        order[place] = keys[place, anchor] & row_mask
-    last = keys[k - 1, anchor] | row_mask
-    if k < rows and keys[k, anchor] <= last:
-        # Candidates that the keys cannot tell from the k-th may belong before it. They lie
-        # unsorted beyond it, and go in by row so that exact ties keep the pool's order.
-        for place in range(k, used):
-            if keys[place, anchor] <= last:
-                row, hole = keys[place, anchor] & row_mask, count
-                while hole > k and order[hole - 1] > row:
-                    order[hole] = order[hole - 1]
-                    hole -= 1
-                order[hole] = row
+@inline
+def _list_rivals(
+    keys: NDArray[np.int32], column: int, k: int, used: int, rivals: int, pool: Pool
+) -> int:
+    """Put in `pool.found` the first k keys, and those unsorted ones that may belong among them."""
+    count = k
+    for row in range(k):
+        pool.found[row] = keys[row, column]
+    if k < used and keys[k, column] <= rivals:
+        for row in range(k, used):
+            if keys[row, column] <= rivals:
+                pool.found[count] = keys[row, column]
                 count += 1
-    settle(order, pool.sorter.spare, count, ranking.squared, anchor, anchor)
-    for place in range(k):
-        keys[place, anchor] = order[place]
+    return count
+
+
+@subroutine
+def _settle_column(
+    anchors: NDArray[np.float64],
+    anchor: int,
+    padded: NDArray[np.float64],
+    pool: Pool,
+    count: int,
+    place_mask: int,
+) -> None:
+    """Order the listed keys exactly, as records (distance², x, y, z)."""
+    for row in range(count):
+        position = pool.positions[np.uint32(pool.found[row] & place_mask)]
+        store(pool.records, (row, 0), _xyz_last(load(padded, (position, 0), 4)))
+        pool.records[row, 0] = squared_distance(anchors, anchor, padded, position)
+        pool.sorter.order[row] = row
+    settle(pool.sorter.order, pool.sorter.spare, count, pool.records, 4)

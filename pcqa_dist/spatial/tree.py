@@ -13,6 +13,7 @@ from pcqa_dist.jit import inline, kernel, subroutine
 from pcqa_dist.simd import (
     LANES,
     SET_BITS,
+    WORD,
     bit_mask,
     full,
     lane,
@@ -21,7 +22,7 @@ from pcqa_dist.simd import (
     shuffler,
     store,
 )
-from pcqa_dist.spatial.cover import Cover, box_levels, dot, point_levels
+from pcqa_dist.spatial.cover import Cover, box_levels, point_levels
 from pcqa_dist.spatial.ordering import bounds
 
 # A walk holds fewer than LANES nodes per level, and 20 levels hold any cloud.
@@ -85,6 +86,19 @@ def append_lanes(indices: NDArray[np.int32], count: int, first: int, mask: int) 
     return count + popcount(mask)
 
 
+@inline
+def append_bits(indices: NDArray[np.int32], count: int, first: int, bits: int, length: int) -> int:
+    """As `append_lanes`, for the first `length` bits of a word.
+
+    Where a store's address hangs on a test, many processors hold up the loads after it. So callers
+    test a whole `WORD` of points first.
+    """
+    bits &= (2 << (length - 1)) - 1
+    for vector in range(WORD // LANES):
+        count = append_lanes(indices, count, first + vector * LANES, bits >> vector * LANES & 255)
+    return count
+
+
 @subroutine
 def collect(
     tree: Tree, cover: Cover, level: float, found: NDArray[np.int32], stack: NDArray[np.int32]
@@ -103,26 +117,29 @@ def collect(
         start, stop = tree.leaves[item], tree.leaves[item + 1]
         if count + stop - start + LANES > len(found):
             return -1
-        while start < stop:
-            x, y, z = load_points(tree.padded, start)
-            inside = bit_mask(point_levels(cover, x, y, z) <= level)
-            count = append_lanes(
-                found, count, start, inside & ((1 << min(stop - start, LANES)) - 1)
-            )
-            start += LANES
+        for first in range(start, stop, WORD):
+            length, inside = min(WORD, stop - first), 0
+            for offset in range(0, length, LANES):
+                x, y, z = load_points(tree.padded, first + offset)
+                inside |= bit_mask(point_levels(cover, x, y, z) <= level) << offset
+            if inside:
+                count = append_bits(found, count, first, inside, length)
     return count
 
 
 @subroutine
 def probe(
-    tree: Tree, spot: Any, stack: NDArray[np.int32], gaps: NDArray[np.float64]
+    tree: Tree, spot: Any, close: float, stack: NDArray[np.int32], gaps: NDArray[np.float64]
 ) -> tuple[Any, float]:
-    """The position nearest to `spot`, and roughly the squared spacing of the points around it."""
+    """The position nearest to `spot`, and the *grain* there: roughly the squared point spacing.
+
+    The search ends early at any position within a distance² of `close` grains.
+    """
     cover = Cover(spot, full(0.0, 4), full(0.0, 4))
     leaf_count, depth = len(tree.leaves) - 1, 1
     stack[0], gaps[0] = leaf_count + len(tree.boxes) - 1, 0.0
-    best, nearest, home = np.inf, 0, 0
-    while depth:
+    best, nearest, grain = np.inf, 0, 0.0
+    while depth and best > close * grain:
         depth -= 1
         item = stack[depth]
         if gaps[depth] >= best:
@@ -143,9 +160,17 @@ def probe(
             x, y, z = load_points(tree.padded, start)
             squared = point_levels(cover, x, y, z)
             if bit_mask(squared < best):
-                for offset in range(min(LANES, stop - start)):
-                    if lane(squared, offset) < best:
-                        best, nearest, home = lane(squared, offset), start + offset, item
-    low, high = bounds(tree.padded, tree.leaves[home], tree.leaves[home + 1])
-    area = dot(high - low, high - low) / 2
-    return load(tree.padded, (nearest, 0), 4), area / (tree.leaves[home + 1] - tree.leaves[home])
+                for offset in range(LANES):
+                    if (lane(squared, offset) < best) & (start + offset < stop):
+                        best, nearest = lane(squared, offset), start + offset
+        if tree.leaves[item] <= nearest < stop:
+            grain = _squared_diagonal(tree.boxes, item) / (2 * (stop - tree.leaves[item]))
+    return load(tree.padded, (nearest, 0), 4), grain
+
+
+@inline
+def _squared_diagonal(boxes: NDArray[np.float64], leaf: int) -> float:
+    node, child, total = leaf // LANES, leaf % LANES, 0.0
+    for axis in range(3):
+        total += (boxes[node, 3 + axis, child] - boxes[node, axis, child]) ** 2
+    return total

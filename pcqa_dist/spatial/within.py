@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel, subroutine
-from pcqa_dist.simd import LANES, bit_mask, load
+from pcqa_dist.simd import LANES, WORD, bit_mask, load
 from pcqa_dist.spatial.cover import box_cover, dot
-from pcqa_dist.spatial.pool import Pool, fill_pool, make_pool
-from pcqa_dist.spatial.tree import Tree, append_lanes, collect
+from pcqa_dist.spatial.pool import Pool, make_pool, order_pool
+from pcqa_dist.spatial.tree import Tree, append_bits, collect
 
 # Neighbours per instalment: enough to make a call worthwhile, few enough to stay in cache.
 _INSTALMENT = 2**20
@@ -51,6 +51,7 @@ def _search(
     index: NDArray[np.int32],
 ) -> tuple[int, bool]:
     """Returns how many anchors were done, and whether it was the pool that ran out of room."""
+    xyz = np.zeros((3, len(pool.found) + LANES))
     start, leaf, width = begin, 0, len(anchors)
     while start < leaves[-1]:
         while leaves[leaf + 1] <= start:
@@ -67,13 +68,16 @@ def _search(
                 return start - begin, True
             width = (stop - start + 1) // 2
             continue
-        fill_pool(pool, tree.padded, count)
+        order_pool(pool, tree.padded, count, np.bool_(True))
+        for place in range(count):
+            for axis in range(3):
+                xyz[axis, place] = tree.padded[pool.positions[place], axis]
         for anchor in range(start, stop):
             end = offsets[anchor - begin]
             if end + count + LANES > len(index):
                 return anchor - begin, False
             offsets[anchor - begin + 1] = _append_ball(
-                anchors, anchor, squared_radius, pool, count, index, end
+                anchors, anchor, squared_radius, pool, xyz, count, index, end
             )
         start, width = stop, min(2 * width, len(anchors))
     return start - begin, False
@@ -85,16 +89,21 @@ def _append_ball(
     anchor: int,
     squared_radius: float,
     pool: Pool,
+    xyz: NDArray[np.float64],
     count: int,
     index: NDArray[np.int32],
     end: int,
 ) -> int:
-    x, y, z, xyz, inside = anchors[anchor, 0], anchors[anchor, 1], anchors[anchor, 2], pool.xyz, 0
-    for vector in range((count + LANES - 1) // LANES):
-        at = vector * LANES
-        dx, dy, dz = load(xyz, (0, at), 8) - x, load(xyz, (1, at), 8) - y, load(xyz, (2, at), 8) - z
-        near = bit_mask(dx * dx + dy * dy + dz * dz <= squared_radius)
-        inside = append_lanes(pool.chosen, inside, at, near)
+    x, y, z, inside = anchors[anchor, 0], anchors[anchor, 1], anchors[anchor, 2], 0
+    for first in range(0, count, WORD):
+        length, near = min(WORD, count - first), 0
+        for offset in range(0, length, LANES):
+            at = first + offset
+            dx, dy = load(xyz, (0, at), 8) - x, load(xyz, (1, at), 8) - y
+            dz = load(xyz, (2, at), 8) - z
+            near |= bit_mask(dx * dx + dy * dy + dz * dz <= squared_radius) << offset
+        if near:
+            inside = append_bits(pool.chosen, inside, first, near, length)
     for place in range(inside):
         index[np.uint64(end + place)] = pool.positions[np.uint32(pool.chosen[place])]
     return end + inside

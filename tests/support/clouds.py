@@ -41,8 +41,8 @@ def _hole(a, b, random):
     return a, rows(b, gaps > np.quantile(gaps, 0.2))
 
 
-def _outliers(a, b, random):
-    far = [random.normal(size=(12, 3)) * 10.0 ** random.uniform(2, 6, (12, 1)) for _ in "ab"]
+def with_outliers(a, b, random, furthest=1e6):
+    far = [random.normal(size=(12, 3)) * np.geomspace([100], [furthest], 12) for _ in "ab"]
     return joined(a, far[0].round(), random), joined(b, far[1].round(), random)
 
 
@@ -69,7 +69,7 @@ SHAPES = {
     "ordinary": lambda a, b, _: (a, b),
     "hole": _hole,
     "half missing": lambda a, b, _: (a, rows(b, b.xyz[:, 0] < np.median(b.xyz[:, 0]))),
-    "far outliers": _outliers,
+    "far outliers": with_outliers,
     "disjoint": lambda a, b, _: (a, moved(b, offset=np.array([300, -40, 170]))),
     "density contrast": _density,
     "flat": _flat,

@@ -19,13 +19,14 @@ from pcqa_dist.simd import convert, fma, full, lane, load, shuffler
 SUMS = 14
 
 _rolled = shuffler([1, 2, 0, 3])
+_lower_half, _upper_half = shuffler(range(4)), shuffler(range(4, 8))
 
 
 class Side(NamedTuple):
-    """One cloud's part in the neighbourhoods of some anchors."""
+    """One cloud's part in the neighbourhoods of some anchors. Flat arrays are faster."""
 
-    padded: NDArray[np.float64]
-    colours: NDArray[np.uint8]
+    coordinates: NDArray[np.float64]  # x, y, z of each position, padded
+    colours: NDArray[np.uint32]  # Y, Cb, Cr and 0 of each position, as four bytes
     index: NDArray[np.int32]
 
 
@@ -36,16 +37,28 @@ def _put(sums: NDArray[np.float64], row: int, column: int, vector: Any) -> None:
 
 
 @inline
-def sum_geometry(a: Side, b: Side, anchor: int, sums: NDArray[np.float64], column: int) -> None:
-    """Each side is taken from its nearest point, so that neither offsets nor gaps cost digits."""
+def sum_geometry(
+    a: Side,
+    b: Side,
+    anchor: int,
+    sums: NDArray[np.float64],
+    column: int,
+    colours: NDArray[np.uint32],
+) -> None:
+    """Each side is taken from its nearest point, so that neither offsets nor gaps cost digits.
+
+    The neighbours' colours are copied to the two rows of `colours` on the way.
+    """
     row = np.uint64(anchor)
-    origin_a = load(a.padded, (a.index[row, 0], 0), 4)
-    origin_b = load(b.padded, (b.index[row, 0], 0), 4)
+    origin_a = load(a.coordinates, 3 * a.index[row, 0], 4)
+    origin_b = load(b.coordinates, 3 * b.index[row, 0], 4)
     sum_a = squares_a = mixed_a = sum_b = squares_b = mixed_b = full(0.0, 4)
     paired = forward = backward = full(0.0, 4)
     for rank in range(a.index.shape[1]):
-        p = load(a.padded, (a.index[row, rank], 0), 4) - origin_a
-        q = load(b.padded, (b.index[row, rank], 0), 4) - origin_b
+        in_a, in_b = np.uint32(a.index[row, rank]), np.uint32(b.index[row, rank])
+        colours[0, rank], colours[1, rank] = a.colours[in_a], b.colours[in_b]
+        p = load(a.coordinates, 3 * in_a, 4) - origin_a
+        q = load(b.coordinates, 3 * in_b, 4) - origin_b
         next_p, next_q = _rolled(p), _rolled(q)
         sum_a, squares_a, mixed_a = sum_a + p, fma(p, p, squares_a), fma(p, next_p, mixed_a)
         sum_b, squares_b, mixed_b = sum_b + q, fma(q, q, squares_b), fma(q, next_q, mixed_b)
@@ -63,21 +76,21 @@ def sum_geometry(a: Side, b: Side, anchor: int, sums: NDArray[np.float64], colum
 
 
 @inline
-def sum_colours(a: Side, b: Side, anchor: int, sums: NDArray[np.float64], column: int) -> None:
-    row = np.uint64(anchor)
-    sum_a = squares_a = sum_b = squares_b = paired = full(np.int32(0), 4)
-    for rank in range(a.index.shape[1]):
-        p = convert(load(a.colours, (a.index[row, rank], 0), 4), np.int32)
-        q = convert(load(b.colours, (b.index[row, rank], 0), 4), np.int32)
-        sum_a, squares_a, sum_b, squares_b = (
-            sum_a + p,
-            squares_a + p * p,
-            sum_b + q,
-            squares_b + q * q,
-        )
-        paired += p * q
-    _put(sums, COLOUR_A, column, convert(sum_a, np.float64))
-    _put(sums, COLOUR_SQUARES_A, column, convert(squares_a, np.float64))
-    _put(sums, COLOUR_B, column, convert(sum_b, np.float64))
-    _put(sums, COLOUR_SQUARES_B, column, convert(squares_b, np.float64))
-    _put(sums, COLOUR_PAIRED, column, convert(paired, np.float64))
+def _put_halves(sums: NDArray[np.float64], row: int, column: int, vector: Any) -> None:
+    _put(sums, row, column, convert(_lower_half(vector) + _upper_half(vector), np.float64))
+
+
+@inline
+def sum_colours(channels: NDArray[np.uint8], sums: NDArray[np.float64], column: int) -> None:
+    """From the bytes of the colours that `sum_geometry` has copied, two neighbours at a time."""
+    sum_a = squares_a = sum_b = squares_b = paired = full(np.int32(0), 8)
+    for pair in range(channels.shape[1] // 8):
+        p = convert(load(channels, (0, 8 * pair), 8), np.int32)
+        q = convert(load(channels, (1, 8 * pair), 8), np.int32)
+        sum_a, squares_a = sum_a + p, squares_a + p * p
+        sum_b, squares_b, paired = sum_b + q, squares_b + q * q, paired + p * q
+    _put_halves(sums, COLOUR_A, column, sum_a)
+    _put_halves(sums, COLOUR_SQUARES_A, column, squares_a)
+    _put_halves(sums, COLOUR_B, column, sum_b)
+    _put_halves(sums, COLOUR_SQUARES_B, column, squares_b)
+    _put_halves(sums, COLOUR_PAIRED, column, paired)

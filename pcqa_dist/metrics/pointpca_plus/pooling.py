@@ -10,7 +10,7 @@ from pcqa_dist.metrics.reducers import Mean, Sum
 from pcqa_dist.metrics.shared.colour import ycbcr
 from pcqa_dist.metrics.shared.sampling import sample_cloud
 from pcqa_dist.metrics.stages import CloudRef, pool
-from pcqa_dist.spatial.halo import Halo
+from pcqa_dist.spatial.halo import Halo, Nearest
 from pcqa_dist.spatial.points import Columns, Points
 
 
@@ -44,8 +44,12 @@ async def sampled_features(
 
 def point_predictors(anchors: Points, own: Halo, other: Halo, k: int) -> Columns:
     searches = own.nearest(anchors, k), other.nearest(anchors, k)
-    sides = (Side(s.points.padded, s.points.derived(ycbcr), s.index) for s in searches)
-    return {"predictors": predictors(*sides)}
+    return {"predictors": predictors(*map(_side, searches))}
+
+
+def _side(found: Nearest) -> Side:
+    colours = found.points.derived(ycbcr).view(np.uint32)
+    return Side(found.points.padded.ravel(), colours.ravel(), found.index)
 
 
 def _with_squares(anchors: Points, own: Halo, other: Halo, k: int) -> Columns:

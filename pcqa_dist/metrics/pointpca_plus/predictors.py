@@ -31,20 +31,28 @@ _BATCH = 8 * LANES
 
 def predictors(a: Side, b: Side) -> NDArray[np.float64]:
     """(40, anchors): the predictors of each anchor, whose nearest neighbour in A is itself."""
-    anchors = len(a.index)
+    anchors, k = a.index.shape
     values = np.empty((40, -(-anchors // LANES) * LANES))
-    _fill(a, b, np.zeros((moments.SUMS, 3, _BATCH)), values)
+    colours = np.zeros((2, k + k % 2), np.uint32)
+    _fill(a, b, np.zeros((moments.SUMS, 3, _BATCH)), colours, colours.view(np.uint8), values)
     return values[:, :anchors]
 
 
 @kernel
-def _fill(a: Side, b: Side, sums: NDArray[np.float64], values: NDArray[np.float64]) -> None:
+def _fill(
+    a: Side,
+    b: Side,
+    sums: NDArray[np.float64],
+    colours: NDArray[np.uint32],
+    channels: NDArray[np.uint8],
+    values: NDArray[np.float64],
+) -> None:
     anchors, k = a.index.shape
     for start in range(0, anchors, _BATCH):
         count = min(_BATCH, anchors - start)
         for column in range(count):
-            sum_geometry(a, b, start + column, sums, column)
-            sum_colours(a, b, start + column, sums, column)
+            sum_geometry(a, b, start + column, sums, column, colours)
+            sum_colours(channels, sums, column)
         for column in range(0, count, LANES):
             _texture(sums, column, float(k), values, start + column)
             _geometry(sums, column, float(k), values, start + column)
