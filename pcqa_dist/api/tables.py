@@ -9,6 +9,7 @@ from pcqa_dist.databases.joining import join
 from pcqa_dist.databases.score_files import restore_sample_deviation
 from pcqa_dist.databases.scores import combine_scores, read_score_files
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.names import bare
 from pcqa_dist.io.table import Table, check_scores, check_stimuli
 from pcqa_dist.io.tables import parse_table, table_of
 
@@ -89,7 +90,7 @@ def _tidy_metric_columns(table: Table) -> None:
         is_text = any(isinstance(value, str) for value in values)
         # Looking a column up imports its metric, so leave alone those that are in order.
         if name and (is_text or column != column.lower()):
-            metric = labels.get(label, label.lower())
+            metric = labels.get(label, label.lower().replace(" ", "_"))
             declared, is_value = _declared(metric, name)
             if is_text and is_value:
                 values = table.as_numbers(column)
@@ -109,7 +110,7 @@ def _declared(metric_name: str, name: str) -> tuple[str | None, bool]:
         return None, False
     values = [value.name for value in metric.values]
     names = [*values, *(option.name for option in metric.options()), "version"]
-    found = [other for other in names if other.lower() == name.lower()]
+    found = [other for other in names if bare(other) == bare(name)]
     declared = name if name in found else found[0] if len(found) == 1 else None
     return declared, declared in values
 

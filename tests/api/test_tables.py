@@ -62,7 +62,7 @@ def test_metric_columns_regain_their_case_and_must_hold_numbers():
         load_table(frame(["a", "b"], **{"k9.t_mu_y": [1, "#REF!"], "k9.metric": "pointpca_plus"}))
 
 
-@pytest.mark.parametrize("spelling", [str, str.upper])
+@pytest.mark.parametrize("spelling", [str, str.upper, lambda name: name.replace("_", " ").title()])
 def test_every_feature_keeps_the_name_that_its_metric_declares(spelling):
     names = [f"pointpca_plus.{value.name}" for value in metric_class("pointpca_plus").values]
     assert "pointpca_plus.g_pB2pA" in names
