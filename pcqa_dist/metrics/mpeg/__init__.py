@@ -9,6 +9,7 @@ from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, option
 from pcqa_dist.metrics.mpeg.values import CHANNELS, VALUES
 from pcqa_dist.metrics.stages import CloudRef
 
+PC_ERROR_TOLERANCE = 1e-8
 # In the order of pc_error's --dropdups and --neighborsProc.
 DUPLICATES = ("keep", "first", "merge")
 TIED_COLOURS = ("first", "mean", "weighted", "closest", "furthest")

@@ -88,5 +88,5 @@ def _ycbcr_errors(pairs: NDArray[np.uint8], squared: NDArray[np.float64]) -> Non
     for row in range(pairs.shape[2]):
         own, other = _ycbcr(pairs, np.int64(0), row), _ycbcr(pairs, np.int64(1), row)
         for channel in range(3):
-            step = np.float64(own[channel]) - other[channel]
+            step = own[channel] - other[channel]
             squared[channel, row] = step * step

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from pcqa_dist.errors import InputError
+from pcqa_dist.metrics.mpeg import PC_ERROR_TOLERANCE
 from pcqa_dist.metrics.reducers import Maximum
 from pcqa_dist.metrics.shared.units import spacing
 from pcqa_dist.metrics.stages import CloudRef, pool, rebuild, together
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Columns, Points
 
-PC_ERROR_TOLERANCE = 1e-8
 # In a cloud so fine that pc_error would tie all neighbours: the tolerance per squared spacing.
 _WIDEST_TOLERANCE = 0.01
 _LARGEST_ROUNDING = 1e-4  # of the spacing

@@ -16,7 +16,7 @@ from pcqa_dist.spatial.points import Points
 
 # Few anchors have many ties, so only those whose last neighbour still ties are searched again.
 _SEARCHES = (4, 12, 30)
-# pc_error lists 10 neighbours, then 5 more at a time while the last is exactly as near as the first.
+# pc_error lists 10 neighbours, then 5 more at a time while all of them are exactly tied.
 _FIRST_LIST, _LIST_STEP, _LONGEST_LIST = 10, 5, 30
 # The columns of `Ties.spans`.
 START, EXACT_STOP, STOP = range(3)
