@@ -1,7 +1,10 @@
 from . import plots as plots
 from .api.databases import list_databases as list_databases
 from .api.databases import write_manifest as write_manifest
+from .api.demo import demo as demo
+from .api.distortions import distort as distort
 from .api.evaluation import evaluate as evaluate
+from .api.layout import chunk_layout as chunk_layout
 from .api.metrics import list_metrics as list_metrics
 from .api.models import describe_model as describe_model
 from .api.models import export_model as export_model
@@ -10,15 +13,19 @@ from .api.models import list_models as list_models
 from .api.models import load_model as load_model
 from .api.models import predict as predict
 from .api.models import train as train
+from .api.pc_error import pc_error as pc_error
 from .api.ratings import bd_rate as bd_rate
 from .api.ratings import mos as mos
 from .api.reporting import report as report
 from .api.scoring import run as run
 from .api.scoring import score as score
+from .api.selfcheck import selfcheck as selfcheck
 from .api.stores import export as export
 from .api.stores import open_maps as open_maps
 from .api.stores import read_chunks as read_chunks
 from .api.stores import tile as tile
+from .api.tables import load_table as load_table
+from .databases import read_scores as read_scores
 from .engine.cluster import local_cluster as local_cluster
 from .errors import InputError as InputError
 from .errors import PcqaError as PcqaError
@@ -27,4 +34,5 @@ from .io.cloud import Cloud as Cloud
 from .io.clouds import read_cloud as read_cloud
 from .io.clouds import write_ply as write_ply
 from .models.model import Model as Model
+from .synthetic.surfaces import textured_surface as textured_surface
 from .version import __version__ as __version__

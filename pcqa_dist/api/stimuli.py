@@ -63,10 +63,16 @@ def score_stimuli(
     for entry in entries:
         entry["predicted"] = predictions.get(entry["carried"]["stimulus"], {})
     rows = [make_row(entry, results) for entry in entries]
-    scored = any("values" in results[m["key"]] for e in entries for m in e["metrics"].values())
-    if strict and not scored:
-        raise errors[0] if isinstance(errors[0], PcqaError) else InputError(rows[0]["error"])
+    if strict and not any(_is_scored(row, request) for row in rows):
+        is_ours = errors and isinstance(errors[0], PcqaError)
+        raise errors[0] if is_ours else InputError(rows[0]["error"])
     return align(rows)
+
+
+def _is_scored(row: Row, request: Request) -> bool:
+    """Whether a row has what was chiefly asked for: the model's score, or else any metric."""
+    chief = ["predicted_mos"] if request.model else [f"{m.label}.version" for m in request.metrics]
+    return "error" not in row or any(column in row for column in chief)
 
 
 def _find_pairs(stimuli: Sequence[Stimulus], request: Request, strict: bool) -> list[Any]:

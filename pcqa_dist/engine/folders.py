@@ -1,5 +1,6 @@
 """Folders of Zarr data, on a local disk or at a URL."""
 
+import json
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,15 +9,18 @@ from typing import Any
 
 import zarr
 from zarr.abc.store import Store
+from zarr.core.buffer.cpu import Buffer
 from zarr.core.sync import collect_aiterator, sync
 from zarr.storage import FsspecStore, LocalStore
 
 from pcqa_dist.errors import InputError, StorageError
 from pcqa_dist.io.paths import is_url
 
-# Zarr says that we use two features that its specification has yet to adopt, and that a group's
-# folder holds our lock. Neither is for our users to act on.
-_NOTICES = r"Consolidated metadata is|The data type .*Bytes|Object at (\.lock|.*\.partial|_work) is"
+
+def silence_notices() -> None:
+    """Zarr warns that its specification has yet to adopt the bytes type; users cannot act on it."""
+    # Not `catch_warnings`, which is unsafe among threads.
+    warnings.filterwarnings("ignore", message="The data type .*Bytes")
 
 
 def zarr_store(path: str) -> Store:
@@ -42,12 +46,19 @@ def remove(path: str) -> None:
         sync(store.delete_dir(name) if names_in(path) else store.delete(name))
 
 
-def make_group(path: str, attributes: dict[str, Any] | None = None) -> zarr.Group:
-    """Open a group, or create it. Unlike Zarr's mode "w", this never deletes anything."""
+def write_metadata(path: str, document: dict[str, Any]) -> None:
+    """Replace a group's or an array's description in one step, and touch nothing else."""
     with writing(path):
-        return zarr.open_group(
-            zarr_store(path), mode="a", attributes=attributes, use_consolidated=False
-        )
+        sync(zarr_store(path).set("zarr.json", Buffer.from_bytes(json.dumps(document).encode())))
+
+
+def group_metadata(attributes: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
+
+
+def make_group(path: str, attributes: dict[str, Any] | None = None) -> None:
+    """Mark a folder as a group. Unlike Zarr's mode "w", this never deletes anything."""
+    write_metadata(path, group_metadata(attributes))
 
 
 def group_attributes(path: str) -> dict[str, Any]:
@@ -69,8 +80,7 @@ def require_vacant(path: str, purpose: str) -> None:
 
 @contextmanager
 def writing(path: str) -> Iterator[None]:
-    # Not `catch_warnings`, which is unsafe among threads.
-    warnings.filterwarnings("ignore", message=_NOTICES)
+    silence_notices()
     try:
         yield
     except OSError as error:

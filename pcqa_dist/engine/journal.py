@@ -33,8 +33,8 @@ class Journal:
         journal = cls(f"{runs}/{number:06d}-{uuid.uuid4().hex[:8]}")
         make_group(runs)
         make_group(journal.path)
-        # Each commit holds at least one result, and one pair's may be committed twice.
-        slots = 2 * len(plan["entries"]) + 1
+        # A pair is in one batch, and at worst in another when it runs alone, and in a failure.
+        slots = 3 * len(plan["entries"]) + 1
         journal.shelf("results").create(slots)
         journal.shelf("chunks").create(slots)
         started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

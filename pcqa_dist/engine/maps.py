@@ -24,7 +24,8 @@ class MapWriter:
 
     def create(self, positions: int) -> "MapWriter":
         names = [name for own in self.names.values() for name in own]
-        group = make_group(self.path, {"names": names})
+        make_group(self.path, {"names": names})
+        group = zarr.open_group(zarr_store(self.path), mode="r+")
         with writing(self.path):
             for array, dtype, across, width in (
                 ("xyz", np.float64, "axis", 3),

@@ -4,10 +4,11 @@ Zarr writes an object whole or not at all, and one task owns each element. So ta
 a retry is harmless, and an element that is there is a finished piece of work.
 """
 
+import functools
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,44 +16,42 @@ import safetensors.numpy
 import zarr
 from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.errors import ContainsArrayError
+from zarr.storage import StorePath
 
-from pcqa_dist.engine.folders import names_in, remove, writing, zarr_store
+from pcqa_dist.engine.folders import names_in, silence_notices, write_metadata, writing, zarr_store
 from pcqa_dist.errors import DamageError
 
 # For shelves whose elements are numbered sparsely. Only those that are written take room.
 ENDLESS = 2**48
 
 
+@functools.cache
+def _layout(tables: bool) -> Any:
+    """The metadata of an endless shelf."""
+    silence_notices()
+    return zarr.create_array(
+        {},
+        shape=(ENDLESS,),
+        chunks=(1,),
+        dtype="variable_length_bytes" if tables else str,
+        compressors=[Crc32cCodec()] if tables else [ZstdCodec(level=1), Crc32cCodec()],
+        dimension_names=["record"],
+    ).metadata
+
+
 @dataclass(frozen=True)
 class Shelf:
-    """Holds JSON records as text, or tables of arrays in the safetensors format."""
+    """Holds JSON records as text, or tables of arrays in the safetensors format.
+
+    The array's metadata has no checksum, so it is written for other readers but never relied on.
+    """
 
     path: str
-    _opened: list[zarr.Array] = field(default_factory=list, init=False, repr=False, compare=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Shelf, (self.path,)
 
     def create(self, length: int = ENDLESS, *, tables: bool = False) -> "Shelf":
-        """Make the shelf, unless it is there already. A damaged one is begun anew."""
-        if "zarr.json" in names_in(self.path):
-            with suppress(DamageError), checking(self.path):
-                if self._array.shape == (length,):
-                    return self
-            self._opened.clear()
-            remove(self.path)
-        with writing(self.path), suppress(ContainsArrayError):
-            array = zarr.create_array(
-                zarr_store(self.path),
-                shape=(length,),
-                chunks=(1,),
-                dtype="variable_length_bytes" if tables else str,
-                compressors=[Crc32cCodec()] if tables else [ZstdCodec(level=1), Crc32cCodec()],
-                dimension_names=["record"],
-                config={"write_empty_chunks": True},
-            )
-            self._opened.append(array)
+        """Describe the shelf. Whatever is on it already stays."""
+        with writing(self.path):
+            write_metadata(self.path, _layout(tables).to_dict() | {"shape": [length]})
         return self
 
     def filled(self) -> list[int]:
@@ -64,7 +63,7 @@ class Shelf:
     def get(self, number: int) -> Any:
         """A record, or None if there is none."""
         with checking(self.path):
-            return json.loads(self._read(number) or "null")
+            return json.loads(self._read(number, tables=False) or "null")
 
     def put_table(self, number: int, arrays: Mapping[str, NDArray[Any]]) -> None:
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -72,7 +71,8 @@ class Shelf:
 
     def get_table(self, number: int) -> dict[str, NDArray[Any]]:
         with checking(self.path):
-            return dict(sorted(safetensors.numpy.load(self._read(number)).items()))
+            table = safetensors.numpy.load(self._read(number, tables=True))
+        return dict(sorted(table.items()))
 
     def recall(self, number: int) -> Any:
         """As `get`, for work that can be done again: damage counts as absence."""
@@ -88,19 +88,17 @@ class Shelf:
             self.put(number, record)
         return record
 
-    @property
-    def _array(self) -> zarr.Array:
-        if not self._opened:
-            array = zarr.open_array(zarr_store(self.path), zarr_format=3)
-            self._opened.append(array.with_config({"write_empty_chunks": True}))
-        return self._opened[0]
+    def _array(self, tables: bool) -> zarr.Array:
+        place = StorePath(zarr_store(self.path))
+        return zarr.Array(zarr.AsyncArray(_layout(tables), place, {"write_empty_chunks": True}))
 
-    def _read(self, number: int) -> Any:
-        return self._array[number : number + 1][0]
+    def _read(self, number: int, *, tables: bool) -> Any:
+        return self._array(tables)[number : number + 1][0]
 
     def _write(self, number: int, content: str | bytes) -> None:
         with writing(self.path):
-            self._array[number : number + 1] = np.array([content], object)
+            array = self._array(tables=isinstance(content, bytes))
+            array[number : number + 1] = np.array([content], object)
 
 
 @contextmanager

@@ -9,11 +9,15 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.core.buffer import default_buffer_prototype
-from zarr.core.group import ConsolidatedMetadata, GroupMetadata
-from zarr.core.sync import sync
 
-from pcqa_dist.engine.folders import make_group, names_in, remove, writing, zarr_store
+from pcqa_dist.engine.folders import (
+    group_metadata,
+    names_in,
+    remove,
+    write_metadata,
+    writing,
+    zarr_store,
+)
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.engine.shelf import checking
 from pcqa_dist.errors import DamageError
@@ -21,13 +25,12 @@ from pcqa_dist.errors import DamageError
 _OURS = ("zarr.json", "_runs", "_maps", "_work", ".lock")
 
 
-def write_root(path: str, attributes: dict[str, Any]) -> None:
-    """Describe the store, and list none of its arrays, so that no reader sees them half changed."""
-    empty = ConsolidatedMetadata(metadata={})
-    metadata = GroupMetadata(attributes=attributes, consolidated_metadata=empty)
-    document = metadata.to_buffer_dict(default_buffer_prototype())["zarr.json"]
-    with writing(path):
-        sync(zarr_store(path).set("zarr.json", document))
+def write_root(
+    path: str, attributes: dict[str, Any], members: dict[str, Any] | None = None
+) -> None:
+    """Describe the store, with the list of members that readers go by."""
+    listing = {"kind": "inline", "must_understand": False, "metadata": members or {}}
+    write_metadata(path, group_metadata(attributes) | {"consolidated_metadata": listing})
 
 
 def write_table(path: str, attributes: dict[str, Any], rows: Sequence[Row]) -> None:
@@ -35,33 +38,50 @@ def write_table(path: str, attributes: dict[str, Any], rows: Sequence[Row]) -> N
     arrays = {_array_name(column): _as_array([row[column] for row in rows]) for column in rows[0]}
     if _holds(path, attributes, arrays):
         return
-    write_root(path, attributes)
-    group = make_group(path)
-    with writing(path):
-        for name in names_in(path):
-            if name not in _OURS and name not in arrays and _is_column(group, name):
-                remove(f"{path}/{name}")
-        for name, values in arrays.items():
-            group.create_array(
-                name,
-                shape=values.shape,
-                chunks=values.shape,
-                dtype=str if values.dtype == object else values.dtype,
-                fill_value=np.nan if values.dtype.kind == "f" else None,
-                compressors=[ZstdCodec(level=1), Crc32cCodec()],
-                chunk_key_encoding={"name": "default", "separator": "."},
-                dimension_names=["stimulus"],
-                attributes={"pcqa_column": 1},
-                config={"write_empty_chunks": True},
-                overwrite=True,
-            )[:] = values
-        zarr.consolidate_metadata(zarr_store(path))
+    write_root(path, attributes)  # no reader is to see the arrays while they are half changed
+    for name in names_in(path):
+        if name not in _OURS and name not in arrays and _is_column(f"{path}/{name}"):
+            remove(f"{path}/{name}")
+    members = {name: _write_column(f"{path}/{name}", values) for name, values in arrays.items()}
+    write_root(path, attributes, members | _describe(path, "_runs") | _describe(path, "_maps"))
 
 
-def _is_column(group: zarr.Group, name: str) -> bool:
-    """Whatever else a user has put in the folder is left alone."""
+def _describe(root: str, name: str) -> dict[str, Any]:
+    """The metadata of a node and of all below it. Unlike Zarr's own walk, this skips damage."""
     with suppress(DamageError), checking(name):
-        return "pcqa_column" in group[name].attrs
+        node = zarr.open(zarr_store(f"{root}/{name}"), mode="r", zarr_format=3)
+        if isinstance(node, zarr.Array):
+            return {name: node.metadata.to_dict()}
+        members = {name: group_metadata(dict(node.attrs))}
+        for child in set(names_in(f"{root}/{name}")) - {"zarr.json"}:
+            members |= _describe(root, f"{name}/{child}")
+        return dict(sorted(members.items()))
+    return {}
+
+
+def _write_column(path: str, values: NDArray[Any]) -> dict[str, Any]:
+    with writing(path):
+        array = zarr.create_array(
+            zarr_store(path),
+            shape=values.shape,
+            chunks=values.shape,
+            dtype=str if values.dtype == object else values.dtype,
+            fill_value=np.nan if values.dtype.kind == "f" else None,
+            compressors=[ZstdCodec(level=1), Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            dimension_names=["stimulus"],
+            attributes={"pcqa_column": 1},
+            config={"write_empty_chunks": True},
+            overwrite=True,
+        )
+        array[:] = values
+    return array.metadata.to_dict()
+
+
+def _is_column(path: str) -> bool:
+    """Whatever else a user has put in the folder is left alone."""
+    with suppress(DamageError), checking(path):
+        return "pcqa_column" in zarr.open_array(zarr_store(path), mode="r").attrs
     return False
 
 

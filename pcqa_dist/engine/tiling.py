@@ -19,7 +19,7 @@ from pcqa_dist.engine.graph import Graph
 from pcqa_dist.engine.held import facts_of, order_rows, rows_of
 from pcqa_dist.engine.progress import Advance
 from pcqa_dist.engine.shelf import Shelf
-from pcqa_dist.engine.tiled import FORMAT, pack
+from pcqa_dist.engine.tiled import FORMAT, is_tiled, pack
 from pcqa_dist.io.clouds import open_cloud
 from pcqa_dist.spatial.points import Columns, join_columns, take_rows
 from pcqa_dist.spatial.splits import Splits, choose_splits, cut_into_blocks, route
@@ -82,7 +82,8 @@ class Tiler:
         return Shelf(f"{self._path}/summary").recall(0) is not None
 
     def _begin(self) -> None:
-        make_group(self._path, FORMAT)
+        if not is_tiled(self._path):
+            make_group(self._path, FORMAT)
         for name in names_in(f"{self._path}/_work"):
             if name != str(self._tile_points):
                 remove(f"{self._path}/_work/{name}")
