@@ -41,7 +41,8 @@ def requests(columns: Columns) -> list[tuple[str, str | None]]:
 
 def matching_columns(table: pd.DataFrame, pattern: str) -> list[str]:
     """The column of this name, or else those that a pattern or a metric's label stands for."""
-    for name in (pattern, *canonical_columns([pattern])):
+    any_case = (name for name in table.columns if name.casefold() == pattern.casefold())
+    for name in (pattern, *any_case, *canonical_columns([pattern])):
         if name in table:
             return [name]
     return [

@@ -52,7 +52,8 @@ def single_ratings(table: pd.DataFrame, subjects: Sequence[str] = ()) -> pd.Data
     else:
         raise InputError(f"no column is named 'stimulus', only {some(table.columns, 12)}")
     _check(ratings)
-    return ratings
+    # A row of units or remarks names no one, and holds no rating.
+    return ratings[(ratings["subject"] != "") & (ratings["stimulus"] != "")].copy()
 
 
 def _named(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
