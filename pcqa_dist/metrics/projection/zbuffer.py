@@ -1,0 +1,269 @@
+"""A z-buffer as a reduction: in each pixel the point with the greatest (depth, x, y, z, colour).
+
+That is a maximum under a total order, so the picture does not depend on how the points are divided.
+A cell has to keep the whole of that key, which takes 32 bytes. So the canvas is cut into tiles, and
+a state holds only those that its points have reached.
+"""
+
+import functools
+import zlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcqa_dist.jit import inline, kernel
+from pcqa_dist.metrics.projection.cameras import BACKGROUND, Cameras
+from pcqa_dist.metrics.reducers import Reducer, State
+
+# A cell is four int64: a mark, then x, y and z. A mark is the depth above 24 bits of colour, and 0
+# where there is no point.
+CELL_BYTES = 32
+COLOUR_BITS = 24
+_DEPTH_STEPS = 65536.0  # to a pixel
+_FURTHEST = 2.0**38 - 1
+_TILE_BITS = 3
+_TILE = 1 << _TILE_BITS
+_TILE_CELLS = _TILE * _TILE
+_FIRST_TILES = 1024
+
+
+@dataclass(frozen=True)
+class View:
+    """A finished picture, and the number of points that missed its canvas.
+
+    It is compressed, because a batch keeps all views of all its clouds.
+    """
+
+    shape: tuple[int, ...]
+    packed: bytes
+    dropped: int
+
+    def pixels(self) -> NDArray[np.uint8]:
+        return np.frombuffer(zlib.decompress(self.packed), np.uint8).reshape(self.shape)
+
+
+class _Parts(NamedTuple):
+    """The sections of a state."""
+
+    used: NDArray[np.int64]  # (1,): the number of tiles
+    dropped: NDArray[np.int64]  # (views,)
+    directory: NDArray[np.int64]  # (views, rows, columns) of tiles: a tile's number from 1, or 0
+    cells: NDArray[np.int64]  # (room for tiles × cells of a tile, 4)
+
+
+@dataclass(frozen=True)
+class ZBuffer(Reducer):
+    """Takes (xyz, rgb) and gives a `View` for each camera: grey, or RGB if `colour`."""
+
+    cameras: Cameras
+    colour: bool = False
+
+    def partial(self, values: Any) -> State:
+        return self.add(None, values)
+
+    def add(self, state: State | None, values: Any) -> State:
+        xyz, rgb = values
+        if state is None:
+            state = np.zeros(self._length(_FIRST_TILES), np.int64)
+        axes, rgb = np.array(xyz.T, np.float64, order="C"), np.require(rgb, np.uint8, "CW")
+        cameras, done = self.cameras, 0
+        optics = np.array(cameras.rotations), np.array(cameras.centre), float(cameras.scale)
+        while True:
+            parts = self._parts(state)
+            done = _draw(axes, rgb, *optics, cameras.half, done, *parts)
+            if done == len(rgb) * len(cameras.rotations):
+                return state
+            state = self._copy(state, 2 * parts.used[0])
+
+    def merge(self, state: State, other: State) -> State:
+        ours, theirs = self._parts(state), self._parts(_read_only(other))
+        merged = self._copy(state, np.count_nonzero(ours.directory | theirs.directory))
+        parts = self._parts(merged)
+        parts.dropped[:] += theirs.dropped
+        _overlay(theirs.directory.ravel(), theirs.cells, parts.used, parts.directory.ravel(),
+                 parts.cells)  # fmt: skip
+        return merged
+
+    def finish(self, state: State) -> list[View]:
+        parts, side = self._parts(_read_only(state)), self.cameras.side
+        views = []
+        for directory, dropped in zip(parts.directory, parts.dropped.tolist(), strict=True):
+            picture = np.full((side, side, 3 if self.colour else 1), BACKGROUND, np.uint8)
+            _develop(directory, parts.cells, picture)
+            shape = picture.shape if self.colour else (side, side)
+            views.append(View(shape, zlib.compress(picture.data, 1), dropped))
+        return views
+
+    def marks(self, state: State, view: int = 0) -> NDArray[np.int64]:
+        """Each pixel's colour in the low `COLOUR_BITS`. Nearer points are greater; none is 0."""
+        parts, side = self._parts(state), self.cameras.side
+        tiles = np.vstack([np.zeros((_TILE_CELLS, 1), np.int64), parts.cells[:, :1]])
+        canvas = tiles.reshape(-1, _TILE, _TILE)[parts.directory[view]].swapaxes(1, 2)
+        return canvas.reshape(len(canvas) * _TILE, -1)[:side, :side]
+
+    @functools.cached_property
+    def _directory_shape(self) -> tuple[int, int, int]:
+        across = -(-self.cameras.side // _TILE)
+        return len(self.cameras.rotations), across, across
+
+    def _length(self, tiles: Any) -> int:
+        views, rows, columns = self._directory_shape
+        return 1 + views + views * rows * columns + 4 * _TILE_CELLS * tiles
+
+    def _parts(self, state: State) -> _Parts:
+        directory, cells = 1 + len(self.cameras.rotations), self._length(0)
+        return _Parts(
+            state[:1],
+            state[1:directory],
+            state[directory:cells].reshape(self._directory_shape),
+            state[cells:].reshape(-1, 4),
+        )
+
+    def _copy(self, state: State, tiles: Any) -> State:
+        """The same state with room for so many tiles in all."""
+        copy, filled = np.zeros(self._length(tiles), np.int64), self._length(state[0])
+        copy[:filled] = state[:filled]
+        return copy
+
+
+def _read_only(state: State) -> State:
+    """States from another worker are read-only. Making all so spares compiling twice."""
+    view = state.view()
+    view.flags.writeable = False
+    return view
+
+
+@inline
+def _nearest_pixel(offset: float) -> float:
+    """Halves are common on voxel grids. The small term sends them outwards despite rounding."""
+    return np.copysign(np.floor(abs(offset) + (0.5 + 1e-9)), offset)
+
+
+@inline
+def _sortable(bits: int) -> int:
+    """The bits of a float as an integer that compares as the float does."""
+    return bits if bits >= 0 else -(bits & 0x7FFFFFFFFFFFFFFF)
+
+
+@inline
+def _offer(cells: NDArray[np.int64], cell: Any, mark: int, x: int, y: int, z: int) -> None:
+    held = cells[cell, 0]
+    depth, held_depth = mark >> COLOUR_BITS, held >> COLOUR_BITS
+    if depth > held_depth or (
+        depth == held_depth
+        and (x, y, z, mark) > (cells[cell, 1], cells[cell, 2], cells[cell, 3], held)
+    ):
+        cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3] = mark, x, y, z
+
+
+@kernel
+def _draw(
+    axes: NDArray[np.float64],
+    rgb: NDArray[np.uint8],
+    rotations: NDArray[np.float64],
+    centre: NDArray[np.float64],
+    scale: float,
+    half: int,
+    done: int,
+    used: NDArray[np.int64],
+    dropped: NDArray[np.int64],
+    directory: NDArray[np.int64],
+    cells: NDArray[np.int64],
+) -> int:
+    """Draw each point in each view, from step `done` on, until all are drawn or tiles run out.
+
+    Returns the number of steps done.
+    """
+    count, bits = len(rgb), axes.view(np.int64)
+    projected, keys = np.empty((3, count)), np.empty((count, 4), np.int64)
+    for point in range(count):
+        keys[point, 0] = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
+        for axis in range(3):
+            keys[point, 1 + axis] = _sortable(bits[axis, point])
+    for view in range(done // count, len(rotations)):
+        _project(axes, rotations[view], centre, scale, projected)
+        for step in range(max(0, done - view * count), count):
+            point = np.uint64(step)
+            u, v = projected[0, point], projected[1, point]
+            if max(abs(u), abs(v)) > half:
+                dropped[view] += 1
+                continue
+            row, column = half - np.int64(v), half + np.int64(u)
+            entry = view, np.uint64(row >> _TILE_BITS), np.uint64(column >> _TILE_BITS)
+            if directory[entry] == 0:
+                if used[0] * _TILE_CELLS == len(cells):
+                    return view * count + step
+                used[0] += 1
+                directory[entry] = used[0]
+            cell = np.uint64(_cell(directory[entry], row, column))
+            mark = np.int64(projected[2, point]) << COLOUR_BITS | keys[point, 0]
+            _offer(cells, cell, mark, keys[point, 1], keys[point, 2], keys[point, 3])
+    return len(rotations) * count
+
+
+@inline
+def _project(
+    axes: NDArray[np.float64],
+    turn: NDArray[np.float64],
+    centre: NDArray[np.float64],
+    scale: float,
+    projected: NDArray[np.float64],
+) -> None:
+    """Whole pixels to the right and upwards, and depth as a whole number from 1."""
+    x0, y0, z0 = centre[0], centre[1], centre[2]
+    for axis in range(3):
+        a, b, c = turn[axis, 0], turn[axis, 1], turn[axis, 2]
+        for point in range(axes.shape[1]):
+            x, y, z = axes[0, point] - x0, axes[1, point] - y0, axes[2, point] - z0
+            along = scale * (a * x + b * y + c * z)
+            if axis < 2:
+                projected[axis, point] = _nearest_pixel(along)
+            else:
+                depth = np.floor(_DEPTH_STEPS * along + 0.5)
+                projected[axis, point] = min(max(depth, -_FURTHEST), _FURTHEST) + (_FURTHEST + 1)
+
+
+@inline
+def _cell(tile: int, row: int, column: int) -> int:
+    return (tile - 1) * _TILE_CELLS + (row & _TILE - 1) * _TILE + (column & _TILE - 1)
+
+
+@kernel
+def _overlay(
+    other_directory: NDArray[np.int64],
+    other: NDArray[np.int64],
+    used: NDArray[np.int64],
+    directory: NDArray[np.int64],
+    cells: NDArray[np.int64],
+) -> None:
+    for entry in range(len(directory)):
+        if other_directory[entry] == 0:
+            continue
+        if directory[entry] == 0:
+            used[0] += 1
+            directory[entry] = used[0]
+        source, target = _cell(other_directory[entry], 0, 0), _cell(directory[entry], 0, 0)
+        for at in range(source, source + _TILE_CELLS):
+            cell = target + at - source
+            _offer(cells, cell, other[at, 0], other[at, 1], other[at, 2], other[at, 3])
+
+
+@kernel
+def _develop(
+    directory: NDArray[np.int64], cells: NDArray[np.int64], picture: NDArray[np.uint8]
+) -> None:
+    """Paint the points on a picture: in RGB, or as full-range BT.601 luma if it has one channel."""
+    for row in range(len(picture)):
+        for column in range(len(picture)):
+            tile = directory[row >> _TILE_BITS, column >> _TILE_BITS]
+            mark = cells[_cell(tile, row, column), 0] if tile else 0
+            if mark == 0:
+                continue
+            red, green, blue = mark >> 16 & 255, mark >> 8 & 255, mark & 255
+            pixel = picture[row, column]
+            if len(pixel) == 1:
+                pixel[0] = (298936 * red + 587043 * green + 114021 * blue + 500000) // 1000000
+            else:
+                pixel[0], pixel[1], pixel[2] = red, green, blue
