@@ -1,7 +1,6 @@
 """`demo`: the whole pipeline on a small synthetic database."""
 
 import itertools
-import logging
 import os
 import tempfile
 from contextlib import suppress
@@ -33,8 +32,6 @@ _DISTORTIONS = (
     "gaussian-noise:geometry=2,colour=32",
 )
 
-_log = logging.getLogger(__name__)
-
 
 def demo(folder: PathLike | None = None, **compute: Any) -> "xarray.Dataset":
     """Generate a small synthetic database, and score it into a store with the default set.
@@ -61,7 +58,6 @@ def demo(folder: PathLike | None = None, **compute: Any) -> "xarray.Dataset":
 def demo_rows(folder: PathLike | None = None, **compute: Any) -> tuple[Path, list[Row]]:
     """`demo` as its folder and plain rows."""
     place = _generate_nearby() if folder is None else _generate(folder)
-    _log.info("Scoring. The first run after installing also compiles, which takes a while.")
     return place, run_rows(place / MANIFEST, {}, Request.of(None, None, place / STORE), **compute)
 
 

@@ -10,6 +10,9 @@ import numpy as np
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.synthetic.grid import bounds, groups, is_whole, merged
 
+# With the bounding cube enlarged so, WPC's own bag_level_7 has exactly one point in each cell.
+_CUBE_SCALE = 1.01
+
 
 def _between(least: float, most: float) -> Any:
     return field(metadata={"range": (least, most)})
@@ -56,8 +59,9 @@ class Octree(Distortion):
 
     def _apply(self, cloud: Cloud, random: np.random.RandomState) -> Cloud:
         low, high = bounds(cloud.xyz)
-        places = ((cloud.xyz - (low + high) / 2) / (high - low).max() + 0.5) * 2**self.level
-        cells = np.floor(places).clip(0, 2**self.level - 1)
+        side = _CUBE_SCALE * (high - low).max()
+        places = ((cloud.xyz - (low + high) / 2) / side + 0.5) * 2**self.level
+        cells = np.floor(places)
         x, y, z = (places - cells - 0.5).T
         order, starts = groups(cells)
         distances = (x * x + y * y + z * z)[order]
