@@ -15,10 +15,15 @@ _HEADROOM = 0.05
 
 
 def fit_trees(
-    forest: Any, inputs: Sequence[Input], columns: Mapping[str, Array], mos: Array
+    forest: Any,
+    inputs: Sequence[Input],
+    columns: Mapping[str, Array],
+    mos: Array,
+    shares: Array | None = None,
 ) -> Trees:
-    """Fit a scikit-learn forest, and keep only its arrays."""
-    trees = [each.tree_ for each in forest.fit(input_matrix(inputs, columns), mos).estimators_]
+    """Fit a scikit-learn forest, and keep only its arrays. `shares` weighs the rows."""
+    forest.fit(input_matrix(inputs, columns), mos, sample_weight=shares)
+    trees = [each.tree_ for each in forest.estimators_]
     tested, number, jump = [], [], []
     # scikit-learn grows trees depth first, so a left child follows its parent.
     for tree in trees:

@@ -77,20 +77,24 @@ class BestRecipe(Recipe):
     """The mean of extra trees and a random-feature network, on logarithmic inputs.
 
     The network leaves out inputs that carry the coordinates' unit: it would extrapolate along
-    them for a content of another size, which trees do not.
+    them for a content of another size, which trees do not. With `unit_free`, the trees leave them
+    out too.
     """
 
     name = "best"
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int = 0, unit_free: bool = False) -> None:
         self.seed = seed
+        self.unit_free = unit_free
 
     def _fit(self, columns: Mapping[str, Array], mos: Array, contents: Any) -> Blend:
         free, bound = choose_inputs(columns)
+        inputs = free if self.unit_free else [*free, *bound]
+        tried = min(len(inputs), max(5, len(inputs) // 3))
         forest = ExtraTreesRegressor(
-            150, min_samples_leaf=2, max_features=1 / 3, random_state=self.seed
+            150, min_samples_leaf=2, max_features=tried, random_state=self.seed
         )
-        trees = fit_trees(forest, [*free, *bound], columns, mos)
+        trees = fit_trees(forest, inputs, columns, mos)
         network = fit_random_network(free, columns, mos, units=2000, penalty=0.15, seed=self.seed)
         return Blend((trees, network), (0.5, 0.5))
 
