@@ -59,10 +59,10 @@ class Clouds:
         from pcqa_dist.engine.tiling import Tiler
 
         graph = Graph()
-        if rows.count <= self._executor.resources.tile_points // 4:
+        if rows.count <= self._executor.resources.tile_points() // 4:
             task = graph.attempt("order", _hold_stored_rows, name, rows)
         else:
-            tiler = Tiler(path, name, self._executor, lambda steps: None)
+            tiler = Tiler(path, name, self._executor, lambda steps: None, rows.row_bytes())
             if not tiler.is_done():
                 tiler.tile_buckets([rows])
             task = self._open_tiled(graph, key, path)

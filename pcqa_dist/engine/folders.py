@@ -1,7 +1,6 @@
 """Folders of Zarr data, on a local disk or at a URL."""
 
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,18 +8,13 @@ from typing import Any
 
 import zarr
 from zarr.abc.store import Store
+from zarr.core.buffer import default_buffer_prototype
 from zarr.core.buffer.cpu import Buffer
 from zarr.core.sync import collect_aiterator, sync
 from zarr.storage import FsspecStore, LocalStore
 
 from pcqa_dist.errors import InputError, StorageError
 from pcqa_dist.io.paths import is_url
-
-
-def silence_notices() -> None:
-    """Zarr warns that its specification has yet to adopt the bytes type; users cannot act on it."""
-    # Not `catch_warnings`, which is unsafe among threads.
-    warnings.filterwarnings("ignore", message="The data type .*Bytes")
 
 
 def zarr_store(path: str) -> Store:
@@ -46,10 +40,31 @@ def remove(path: str) -> None:
         sync(store.delete_dir(name) if names_in(path) else store.delete(name))
 
 
-def write_metadata(path: str, document: dict[str, Any]) -> None:
-    """Replace a group's or an array's description in one step, and touch nothing else."""
+def read_object(path: str) -> Any:
+    """A file's bytes, or None if there is no such file."""
+    parent, _, name = path.rpartition("/")
+    store, prototype = zarr_store(parent), default_buffer_prototype()
+    if isinstance(store, LocalStore):  # spares a trip through Zarr's event loop
+        buffer = store.get_sync(name, prototype=prototype) if store.root.is_dir() else None
+    else:
+        buffer = sync(store.get(name, prototype))
+    return None if buffer is None else buffer.as_numpy_array()
+
+
+def write_object(path: str, content: Any) -> None:
+    """Write or replace a file, whole or not at all."""
+    parent, _, name = path.rpartition("/")
+    store, buffer = zarr_store(parent), Buffer.from_bytes(content)
     with writing(path):
-        sync(zarr_store(path).set("zarr.json", Buffer.from_bytes(json.dumps(document).encode())))
+        if isinstance(store, LocalStore):
+            store.set_sync(name, buffer)
+        else:
+            sync(store.set(name, buffer))
+
+
+def write_metadata(path: str, document: dict[str, Any]) -> None:
+    """Replace a group's or an array's description, and touch nothing else."""
+    write_object(f"{path}/zarr.json", json.dumps(document).encode())
 
 
 def group_metadata(attributes: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -80,7 +95,6 @@ def require_vacant(path: str, purpose: str) -> None:
 
 @contextmanager
 def writing(path: str) -> Iterator[None]:
-    silence_notices()
     try:
         yield
     except OSError as error:

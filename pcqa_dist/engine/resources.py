@@ -19,10 +19,11 @@ _SMALLEST_SLOT = 100_000_000
 # Peak bytes per point, measured, with some room: while a cloud is read and ordered, and while a
 # block sits in a halo, which is copied when it grows.
 INDEXING_BYTES = 130
+ROW_BYTES = 40  # of a file's point: float64 coordinates, a colour and a normal
 _HALO_BYTES = 120
-_HALO_PER_CHUNK = 4
+_HALO_PER_CHUNK = 3
 _LARGEST_CHUNK = 2**20
-_LARGEST_TILE = 2**22
+_LARGEST_TILE = 2**21
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,14 @@ class Resources:
     chunk_points: int | None = None
     scratch: str | None = None
 
-    @property
-    def tile_points(self) -> int:
-        """How many points one task may order at once; tiles can come out half as large again."""
-        return max(1024, min(_LARGEST_TILE, int(self.slot_memory / INDEXING_BYTES / 1.5)))
+    def tile_points(self, row_bytes: int = ROW_BYTES) -> int:
+        """How many rows one task may order at once; tiles can come out half as large again."""
+        fitting = self.slot_memory / (INDEXING_BYTES + 2 * row_bytes) / 1.5
+        return max(1024, min(_LARGEST_TILE, int(fitting)))
 
     def halo_points(self, clouds: int, field_bytes: int) -> int:
         """How many positions of each of several clouds one task may hold."""
-        return self.slot_memory // ((clouds + 1) * (_HALO_BYTES + 2 * field_bytes))
+        return self.slot_memory // ((clouds + 1) * (_HALO_BYTES + field_bytes))
 
     def largest_chunk(self, clouds: int, field_bytes: int) -> int:
         fitting = self.halo_points(clouds, field_bytes) // _HALO_PER_CHUNK

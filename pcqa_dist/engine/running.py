@@ -26,7 +26,8 @@ def compute_pairs(
     """Every metric's outcome on every pair, by result key. Each is committed to the store."""
     clouds = {cloud.key: cloud for pair in pairs for cloud in (pair.reference, pair.distorted)}
     points = {key: attempt(cloud.count) for key, cloud in clouds.items()}
-    outcomes, readable = {}, []
+    outcomes: dict[str, Outcome] = {}
+    readable = []
     for pair in pairs:
         error = attempt(max, points[pair.reference.key], points[pair.distorted.key])
         if isinstance(error, Exception):
@@ -48,7 +49,11 @@ def compute_pairs(
 
 class _Run:
     def __init__(
-        self, executor: Executor, destination: Destination, advance: Advance, outcomes: dict
+        self,
+        executor: Executor,
+        destination: Destination,
+        advance: Advance,
+        outcomes: dict[str, Outcome],
     ) -> None:
         self._executor, self._destination, self._advance = executor, destination, advance
         self._outcomes, self._slots = outcomes, itertools.count()

@@ -13,13 +13,13 @@ from dask.utils import format_bytes
 
 from pcqa_dist.engine.executors import Executor
 from pcqa_dist.engine.plan import Batch, field_bytes
+from pcqa_dist.engine.resources import ROW_BYTES
 from pcqa_dist.errors import StorageError
 from pcqa_dist.io.paths import is_url
 
 _log = logging.getLogger(__name__)
 
-# A point with float64 coordinates, colour and normal, once in a bucket and once in its tile.
-TILING_DISK_BYTES = 2 * 40
+TILING_DISK_BYTES = 2 * ROW_BYTES  # a point is in a bucket, and then in its tile
 
 
 @contextmanager

@@ -6,7 +6,8 @@ a retry is harmless, and an element that is there is a finished piece of work.
 
 import functools
 import json
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,29 +15,37 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 import zarr
+from numcodecs import CRC32C, VLenBytes, VLenUTF8, Zstd
+from numcodecs.abc import Codec
 from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.storage import StorePath
 
-from pcqa_dist.engine.folders import names_in, silence_notices, write_metadata, writing, zarr_store
+from pcqa_dist.engine.folders import names_in, read_object, write_metadata, write_object
 from pcqa_dist.errors import DamageError
 
 # For shelves whose elements are numbered sparsely. Only those that are written take room.
 ENDLESS = 2**48
 
 
+# Zarr's own route to an element passes through three threads, which costs more than reading a
+# block. So the codecs that `create` declares are applied here directly.
+_RECORD_CODECS = (VLenUTF8(), Zstd(level=1), CRC32C(location="end"))
+_TABLE_CODECS = (VLenBytes(), CRC32C(location="end"))
+
+
 @functools.cache
-def _layout(tables: bool) -> Any:
-    """The metadata of an endless shelf."""
-    silence_notices()
+def _metadata(tables: bool) -> dict[str, Any]:
+    # Zarr warns that its specification has yet to adopt the bytes type, which users cannot act on.
+    # `catch_warnings` would be unsafe among threads.
+    warnings.filterwarnings("ignore", message="The data type .*Bytes")
     return zarr.create_array(
         {},
-        shape=(ENDLESS,),
+        shape=(1,),
         chunks=(1,),
         dtype="variable_length_bytes" if tables else str,
         compressors=[Crc32cCodec()] if tables else [ZstdCodec(level=1), Crc32cCodec()],
         dimension_names=["record"],
-    ).metadata
+    ).metadata.to_dict()
 
 
 @dataclass(frozen=True)
@@ -50,28 +59,27 @@ class Shelf:
 
     def create(self, length: int = ENDLESS, *, tables: bool = False) -> "Shelf":
         """Describe the shelf. Whatever is on it already stays."""
-        with writing(self.path):
-            write_metadata(self.path, _layout(tables).to_dict() | {"shape": [length]})
+        write_metadata(self.path, _metadata(tables) | {"shape": [length]})
         return self
 
     def filled(self) -> list[int]:
         return sorted(int(name) for name in names_in(f"{self.path}/c") if name.isdigit())
 
     def put(self, number: int, record: Any) -> None:
-        self._write(number, json.dumps(record))
+        self._write(number, json.dumps(record), _RECORD_CODECS)
 
     def get(self, number: int) -> Any:
         """A record, or None if there is none."""
         with checking(self.path):
-            return json.loads(self._read(number, tables=False) or "null")
+            return json.loads(self._read(number, _RECORD_CODECS) or "null")
 
     def put_table(self, number: int, arrays: Mapping[str, NDArray[Any]]) -> None:
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        self._write(number, safetensors.numpy.save(contiguous))
+        self._write(number, safetensors.numpy.save(contiguous), _TABLE_CODECS)
 
     def get_table(self, number: int) -> dict[str, NDArray[Any]]:
         with checking(self.path):
-            table = safetensors.numpy.load(self._read(number, tables=True))
+            table = safetensors.numpy.load(self._read(number, _TABLE_CODECS))
         return dict(sorted(table.items()))
 
     def recall(self, number: int) -> Any:
@@ -88,17 +96,19 @@ class Shelf:
             self.put(number, record)
         return record
 
-    def _array(self, tables: bool) -> zarr.Array:
-        place = StorePath(zarr_store(self.path))
-        return zarr.Array(zarr.AsyncArray(_layout(tables), place, {"write_empty_chunks": True}))
+    def _read(self, number: int, codecs: Sequence[Codec]) -> Any:
+        content: Any = read_object(f"{self.path}/c/{number}")
+        if content is None:
+            return None
+        for codec in reversed(codecs):
+            content = codec.decode(content)
+        return content[0]
 
-    def _read(self, number: int, *, tables: bool) -> Any:
-        return self._array(tables)[number : number + 1][0]
-
-    def _write(self, number: int, content: str | bytes) -> None:
-        with writing(self.path):
-            array = self._array(tables=isinstance(content, bytes))
-            array[number : number + 1] = np.array([content], object)
+    def _write(self, number: int, element: str | bytes, codecs: Sequence[Codec]) -> None:
+        content = np.array([element], object)
+        for codec in codecs:
+            content = codec.encode(content)
+        write_object(f"{self.path}/c/{number}", content)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from pcqa_dist.engine.folders import make_group, names_in, remove
 from pcqa_dist.engine.graph import Graph
 from pcqa_dist.engine.held import facts_of, order_rows, rows_of
 from pcqa_dist.engine.progress import Advance
+from pcqa_dist.engine.resources import ROW_BYTES
 from pcqa_dist.engine.shelf import Shelf
 from pcqa_dist.engine.tiled import FORMAT, is_tiled, pack
 from pcqa_dist.io.clouds import open_cloud
@@ -27,7 +28,7 @@ from pcqa_dist.spatial.splits import Splits, choose_splits, cut_into_blocks, rou
 # More buckets than this at once would mean too many small files; large buckets are dealt again.
 _FAN_OUT = 512
 _SAMPLES_PER_BUCKET = 400
-_LARGEST_BLOCK = 49152
+_LARGEST_BLOCK = 32768
 # Task t numbers what it writes from t << _TASK_BITS on.
 _TASK_BITS = 24
 
@@ -58,6 +59,10 @@ class Pieces:
     def count(self) -> int:
         return sum(count for _, count in self.pieces)
 
+    def row_bytes(self) -> int:
+        number, count = max(self.pieces, key=lambda piece: piece[1])
+        return sum(column.nbytes for column in self.shelf.get_table(number).values()) // count
+
     def tables(self) -> Iterator[Columns]:
         return (self.shelf.get_table(number) for number, _ in self.pieces)
 
@@ -72,9 +77,11 @@ class Pieces:
 class Tiler:
     """Writes one tiled cloud to `path`. All its steps together advance the progress by about 1."""
 
-    def __init__(self, path: str, name: str, executor: Executor, advance: Advance) -> None:
+    def __init__(
+        self, path: str, name: str, executor: Executor, advance: Advance, row_bytes: int = ROW_BYTES
+    ) -> None:
         self._path, self._name, self._executor, self._advance = path, name, executor, advance
-        self._tile_points = executor.resources.tile_points
+        self._tile_points = executor.resources.tile_points(row_bytes)
         # What is half done is of use only to a tiling with the same sizes.
         self._work = f"{path}/_work/{self._tile_points}"
 

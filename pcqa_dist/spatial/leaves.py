@@ -130,10 +130,10 @@ def _sides(
     records: NDArray[np.float64], start: int, stop: int, axis: int, plane: float, below: bool
 ) -> int:
     """A bit for each of the next rows, set if it lies on the given side of the plane."""
-    bits = 0
+    bits = np.int64(0)
     for row in range(min(WORD, stop - start)):
         bits |= np.int64((records[np.uint64(start + row), np.uint64(axis)] < plane) == below) << row
-    return bits
+    return int(bits)
 
 
 @kernel

@@ -39,7 +39,7 @@ _POOL, _GROUP = range(2)
 class _Query(NamedTuple):
     anchors: NDArray[np.float64]
     on_grid: bool
-    index: NDArray[np.int32]
+    neighbours: NDArray[np.int32]
     reach: NDArray[np.float64]  # a bound on each anchor's k-th distance², exact once it is solved
     ranges: NDArray[np.int64]  # a stack of ranges of anchors that are still to do
     levels: NDArray[np.float64]  # see _POOL and _GROUP
@@ -106,7 +106,7 @@ def _search_top_range(
     tree: Tree, query: _Query, depth: int, pool: Pool, keys: NDArray[np.int32]
 ) -> int:
     """Solve the range at `depth` of the stack, or replace it by parts. Returns the new depth."""
-    anchors, reach, k = query.anchors, query.reach, query.index.shape[1]
+    anchors, reach, k = query.anchors, query.reach, query.neighbours.shape[1]
     start, stop = query.ranges[depth, 0], query.ranges[depth, 1]
     cover = box_cover(anchors, start, stop)
     close = 4 + k / 4  # about the squared radius of a neighbourhood, in grains
@@ -126,7 +126,7 @@ def _search_top_range(
     count, level = _collect_enough(tree, cover, level, k, stop - start == 1, pool)
     if count < k:
         if stop - start == 1:
-            query.index[start, 0] = _UNSOLVED
+            query.neighbours[start, 0] = _UNSOLVED
             return depth
         depth = _push(query.ranges, depth, halfway(start, stop), stop)
         return _push(query.ranges, depth, start, halfway(start, stop))
@@ -140,7 +140,7 @@ def _search_top_range(
         needed = level_needed(cover, anchors, reach, first, last)
         most_needed = max(most_needed, needed)
         if needed > level and bounded and stop - start == 1:
-            query.index[start, 0] = _UNSOLVED
+            query.neighbours[start, 0] = _UNSOLVED
         elif needed > level:
             depth = _push(query.ranges, depth, first, last)
     query.levels[_POOL] = max(most_needed, query.levels[_POOL] * (0.95 if bounded else 0.7))
@@ -186,7 +186,12 @@ def _search_group(
     keys: NDArray[np.int32],
 ) -> None:
     """Give each anchor of a group its k nearest candidates of the pool."""
-    anchors, index, reach, k = query.anchors, query.index, query.reach, query.index.shape[1]
+    anchors, index, reach, k = (
+        query.anchors,
+        query.neighbours,
+        query.reach,
+        query.neighbours.shape[1],
+    )
     cover = box_cover(anchors, start, stop)
     if far:
         nearest = nearest_candidate(pool, frame, cover.pivot)
@@ -202,7 +207,7 @@ def _search_group(
             kth = pool.positions[np.uint32(keys[k - 1, column] & place_mask)]
             reach[start + column] = squared_distance(anchors, start + column, tree.padded, kth)
         needed = level_needed(cover, anchors, reach, start, stop)
-        if needed <= level or rows == frame.count:
+        if needed <= level or rows == frame.candidates:
             break
         level = needed
     query.levels[_GROUP] = max(needed, 0.5 * (needed + query.levels[_GROUP]), 0.0)

@@ -139,20 +139,20 @@ class Points:
     def select(self, mask: NDArray[np.bool_]) -> "Points":
         """The positions where `mask` is true, in their order."""
         kept, counts = np.flatnonzero(mask), self.counts
-        members = np.repeat(mask, counts)
+        members = np.flatnonzero(np.repeat(mask, counts)) if self.first[-1] > len(self) else kept
         return Points(
-            np.concatenate([self.padded[kept], np.zeros((LANES, 3))]),
-            np.unique(kept.searchsorted(self.leaves)),
+            np.concatenate([take_rows(self.padded, kept), np.zeros((LANES, 3))]),
+            _distinct(kept.searchsorted(self.leaves)),
             np.concatenate([[0], counts[kept].cumsum()]),
-            {name: column[members] for name, column in self.members.items()},
-            {name: column[kept] for name, column in self.fields.items()},
+            {name: take_rows(column, members) for name, column in self.members.items()},
+            {name: take_rows(column, kept) for name, column in self.fields.items()},
             self.on_grid,
         )
 
     def runs(self, size: int) -> list[tuple[int, int]]:
         """Ranges of whole leaves, of about `size` positions each, that cover all positions."""
         cuts = self.leaves[self.leaves.searchsorted(np.arange(0, len(self), size))]
-        return list(itertools.pairwise(np.union1d(cuts, [len(self)]).tolist()))
+        return list(itertools.pairwise(_distinct(np.append(cuts, len(self))).tolist()))
 
 
 def join_columns(parts: Sequence[Columns]) -> Columns:
@@ -178,6 +178,10 @@ def _take_rows(
         row = np.uint64(rows[place])
         for byte in range(source.shape[1]):
             taken[place, byte] = source[row, byte]
+
+
+def _distinct(ascending: NDArray[np.int64]) -> NDArray[np.int64]:
+    return ascending[np.append(True, ascending[1:] != ascending[:-1])]
 
 
 def _tree_of(points: Points) -> Tree:

@@ -49,7 +49,7 @@ class Frame(NamedTuple):
     scale: float
     size: float  # no sketched coordinate, of a candidate or an anchor, is larger
     exact: bool  # whether all is in whole numbers that float32 can hold
-    count: int
+    candidates: int
 
 
 def make_pool(capacity: int) -> Pool:
@@ -128,8 +128,8 @@ def choose(pool: Pool, frame: Frame, cover: Cover, level: float) -> int:
     size = frame.size + largest(abs(pivot) + half)
     error = 32 * ROUNDING * size * (size + largest(slope))
     limit, chosen = level * frame.scale * frame.scale + dot(slope, pivot) + error, 0
-    for first in range(0, frame.count, WORD):
-        length, outside = min(WORD, frame.count - first), 0
+    for first in range(0, frame.candidates, WORD):
+        length, outside = min(WORD, frame.candidates - first), 0
         for offset in range(0, length, LANES):
             total = _add_axis(pool.sketch, 0, first + offset, low, high, slope, 0.0)
             total = _add_axis(pool.sketch, 1, first + offset, low, high, slope, total)
@@ -145,7 +145,7 @@ def nearest_candidate(pool: Pool, frame: Frame, spot: Any) -> int:
     """The position in the pool that is nearest to `spot`, or nearly so."""
     moved = (spot - frame.origin + frame.shift) * frame.scale
     best, nearest = np.inf, 0
-    for place in range(frame.count):
+    for place in range(frame.candidates):
         squared = np.float64(pool.sketch[3, place])
         for axis in range(3):
             squared += (pool.sketch[axis, place] - lane(moved, axis)) ** 2

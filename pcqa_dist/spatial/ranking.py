@@ -51,8 +51,8 @@ def rank(
 
     Returns the mask that takes the place out of a key.
     """
-    place_bits = bits_for(frame.count)
-    place_mask, ceiling = (1 << place_bits) - 1, (1 << distance_bits(frame.count)) - 2
+    place_bits = bits_for(frame.candidates)
+    place_mask, ceiling = (1 << place_bits) - 1, (1 << distance_bits(frame.candidates)) - 2
     x, y, z = load_points(anchors, start)
     x, y, z = _sketched(x, 0, frame), _sketched(y, 1, frame), _sketched(z, 2, frame)
     sketch = pool.sketch

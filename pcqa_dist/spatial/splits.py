@@ -36,7 +36,9 @@ def choose_splits(sample: NDArray[np.float64], buckets: int) -> Splits:
         plane = values[max(len(values) * (parts // 2) // parts, lowest_allowed)]
         below = xyz[:, axis] < plane
         share = int(np.clip(round(parts * below.mean()), 1, parts - 1))
-        axes.append(axis), planes.append(plane), children.append([])  # type: ignore[func-returns-value]
+        axes.append(axis)
+        planes.append(plane)
+        children.append([])
         children[node] = [divide(xyz[below], share), divide(xyz[~below], parts - share)]
         return node
 
@@ -47,7 +49,7 @@ def choose_splits(sample: NDArray[np.float64], buckets: int) -> Splits:
 def route(splits: Splits, xyz: NDArray[np.float64]) -> NDArray[np.uint16]:
     """The bucket of each point. Equal coordinates always share one."""
     buckets = np.empty(len(xyz), np.uint16)
-    _route(splits, np.require(xyz, np.float64, "CW"), buckets)
+    _route(splits, np.require(xyz, np.float64, ["C", "W"]), buckets)
     return buckets
 
 

@@ -42,7 +42,8 @@ class Tree(NamedTuple):
 
 def build_tree(padded: NDArray[np.float64], leaves: NDArray[np.int64]) -> Tree:
     corners = leaf_boxes(padded, leaves)
-    boxes, first_child, first_item = [], [], 0
+    boxes: list[NDArray[np.float64]] = []
+    first_child, first_item = [], 0
     while len(corners) > 1 or not boxes:
         empty = np.tile([np.inf] * 3 + [-np.inf] * 3, (-len(corners) % LANES, 1))
         nodes = np.concatenate([corners, empty]).reshape(-1, LANES, 6).transpose(0, 2, 1)

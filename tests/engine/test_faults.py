@@ -10,7 +10,7 @@ import dask
 import numpy as np
 import pytest
 import xarray
-from zarr.storage import LocalStore
+from zarr.storage import _local
 
 import pcqa_dist
 from pcqa_dist.errors import DamageError, PcqaError, StorageError
@@ -58,16 +58,16 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(manifest, store, spy, monke
     expected, budget, real = (
         pcqa_dist.run(manifest, metrics=spy),
         iter(range(writes)),
-        LocalStore._set,
+        _local._put,
     )
 
-    async def fill_up(self, *args, **kwargs):
+    def fill_up(*args, **kwargs):
         if next(budget, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
-        await real(self, *args, **kwargs)
+        return real(*args, **kwargs)
 
     with monkeypatch.context() as patch:
-        patch.setattr(LocalStore, "_set", fill_up)
+        patch.setattr(_local, "_put", fill_up)
         with pytest.raises(StorageError, match="No space left"):
             pcqa_dist.run(manifest, store, metrics=spy, chunk_points=1000)
     pcqa_dist.run(manifest, store, metrics=spy, chunk_points=1000)

@@ -50,6 +50,14 @@ def test_maps_and_chunks_pool_to_the_features(manifest, store):
     assert (sums[0] + errors[0]) / counts[0] == pytest.approx(expected, rel=1e-14)
 
 
+def test_the_journal_is_plain_zarr(manifest, store):
+    result = pcqa_dist.run(manifest, store, metrics=METRIC)
+    (_, run), *_ = zarr.open_group(store, mode="r")["_runs"].groups()
+    records = [json.loads(text) for text in run["results"][:] if text]
+    stored = {each["values"]["t_mu_y"] for record in records for each in record.values()}
+    assert stored == set(result["pointpca_plus.t_mu_y"].values)
+
+
 def test_maps_can_be_added_later(manifest, store):
     pcqa_dist.run(manifest, store, metrics=METRIC)
     with pytest.raises(InputError, match="--maps"):

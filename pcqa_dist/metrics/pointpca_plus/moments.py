@@ -27,7 +27,7 @@ class Side(NamedTuple):
 
     coordinates: NDArray[np.float64]  # x, y, z of each position, padded
     colours: NDArray[np.uint32]  # Y, Cb, Cr and 0 of each position, as four bytes
-    index: NDArray[np.int32]
+    neighbours: NDArray[np.int32]
 
 
 @inline
@@ -50,12 +50,12 @@ def sum_geometry(
     The neighbours' colours are copied to the two rows of `colours` on the way.
     """
     row = np.uint64(anchor)
-    origin_a = load(a.coordinates, 3 * a.index[row, 0], 4)
-    origin_b = load(b.coordinates, 3 * b.index[row, 0], 4)
+    origin_a = load(a.coordinates, 3 * a.neighbours[row, 0], 4)
+    origin_b = load(b.coordinates, 3 * b.neighbours[row, 0], 4)
     sum_a = squares_a = mixed_a = sum_b = squares_b = mixed_b = full(0.0, 4)
     paired = forward = backward = full(0.0, 4)
-    for rank in range(a.index.shape[1]):
-        in_a, in_b = np.uint32(a.index[row, rank]), np.uint32(b.index[row, rank])
+    for rank in range(a.neighbours.shape[1]):
+        in_a, in_b = np.uint32(a.neighbours[row, rank]), np.uint32(b.neighbours[row, rank])
         colours[0, rank], colours[1, rank] = a.colours[in_a], b.colours[in_b]
         p = load(a.coordinates, 3 * in_a, 4) - origin_a
         q = load(b.coordinates, 3 * in_b, 4) - origin_b

@@ -31,7 +31,7 @@ _BATCH = 8 * LANES
 
 def predictors(a: Side, b: Side) -> NDArray[np.float64]:
     """(40, anchors): the predictors of each anchor, whose nearest neighbour in A is itself."""
-    anchors, k = a.index.shape
+    anchors, k = a.neighbours.shape
     values = np.empty((40, -(-anchors // LANES) * LANES))
     colours = np.zeros((2, k + k % 2), np.uint32)
     _fill(a, b, np.zeros((moments.SUMS, 3, _BATCH)), colours, colours.view(np.uint8), values)
@@ -47,7 +47,7 @@ def _fill(
     channels: NDArray[np.uint8],
     values: NDArray[np.float64],
 ) -> None:
-    anchors, k = a.index.shape
+    anchors, k = a.neighbours.shape
     for start in range(0, anchors, _BATCH):
         count = min(_BATCH, anchors - start)
         for column in range(count):

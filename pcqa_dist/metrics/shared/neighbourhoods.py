@@ -17,7 +17,7 @@ _rolled = shuffler([1, 2, 0, 3])
 class Lists(NamedTuple):
     """Anchor i has the neighbours `index[starts[i]:stops[i]]`, which must not be none."""
 
-    index: NDArray[np.int32]
+    index: NDArray[np.int32]  # type: ignore[assignment]  # hides a method of tuples
     starts: NDArray[np.int64]
     stops: NDArray[np.int64]
 
