@@ -5,6 +5,9 @@ from .api.demo import demo as demo
 from .api.distortions import distort as distort
 from .api.evaluation import evaluate as evaluate
 from .api.layout import chunk_layout as chunk_layout
+from .api.maps import map_3d as map_3d
+from .api.maps import map_figure as map_figure
+from .api.maps import save_map as save_map
 from .api.metrics import list_metrics as list_metrics
 from .api.models import describe_model as describe_model
 from .api.models import export_model as export_model
@@ -14,6 +17,8 @@ from .api.models import load_model as load_model
 from .api.models import predict as predict
 from .api.models import train as train
 from .api.pc_error import pc_error as pc_error
+from .api.pcm_rr import save_pcm_rr as save_pcm_rr
+from .api.pcm_rr import score_pcm_rr as score_pcm_rr
 from .api.ratings import bd_rate as bd_rate
 from .api.ratings import mos as mos
 from .api.reporting import report as report
@@ -25,6 +30,8 @@ from .api.stores import open_maps as open_maps
 from .api.stores import read_chunks as read_chunks
 from .api.stores import tile as tile
 from .api.tables import load_table as load_table
+from .api.views import render_views as render_views
+from .api.views import save_views as save_views
 from .databases import read_scores as read_scores
 from .engine.cluster import local_cluster as local_cluster
 from .errors import InputError as InputError
