@@ -21,7 +21,7 @@ from pcqa_dist.metrics.reducers import Reducer, State
 # where there is no point.
 CELL_BYTES = 32
 COLOUR_BITS = 24
-_DEPTH_STEPS = 65536.0  # to a pixel
+DEPTH_STEPS = 65536.0  # to a pixel
 _FURTHEST = 2.0**38 - 1
 _TILE_BITS = 3
 _TILE = 1 << _TILE_BITS
@@ -182,7 +182,7 @@ def _draw(
         keys[point, 0] = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
         for axis in range(3):
             keys[point, 1 + axis] = _sortable(bits[axis, point])
-    for view in range(done // count, len(rotations)):
+    for view in range(done // max(count, 1), len(rotations)):
         _project(axes, rotations[view], centre, scale, projected)
         for step in range(max(0, done - view * count), count):
             point = np.uint64(step)
@@ -221,7 +221,7 @@ def _project(
             if axis < 2:
                 projected[axis, point] = _nearest_pixel(along)
             else:
-                depth = np.floor(_DEPTH_STEPS * along + 0.5)
+                depth = np.floor(DEPTH_STEPS * along + 0.5)
                 projected[axis, point] = min(max(depth, -_FURTHEST), _FURTHEST) + (_FURTHEST + 1)
 
 

@@ -1,0 +1,1 @@
+"""Quality maps: per-point values as pictures and as interactive views."""
