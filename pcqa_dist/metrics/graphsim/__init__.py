@@ -1,0 +1,66 @@
+"""GraphSIM (Yang, Ma, Xu, Li and Sun, IEEE TPAMI), as the authors' program computes it."""
+
+from dataclasses import dataclass
+
+from pcqa_dist.errors import InputError
+from pcqa_dist.io.keypoints import MAX_KEYPOINTS, Keypoints, read_keypoints
+from pcqa_dist.metrics.base import Metric, Result, Value, option
+from pcqa_dist.metrics.stages import CloudRef
+
+_POINTS_PER_KEYPOINT = 10_000
+# The count sets only the scatter of the score, not its expectation. A small cloud would otherwise
+# get one keypoint or none, and a huge one would take time by the square of its size.
+_FEWEST_KEYPOINTS, _MOST_KEYPOINTS = 32, 1000
+
+
+@dataclass(frozen=True)
+class GraphSim(Metric):
+    """The similarity of colour gradients around keypoints where the reference's shape is sharp."""
+
+    name = "graphsim"
+    summary = "GraphSIM: similarity of colour gradients on local graphs around salient keypoints"
+    values = (Value("score", "the mean over the keypoints", "0 to 1", "higher", headline=True),)
+    passes = 8
+    bytes_per_point = 64
+
+    seed: int | None = option(None, "chooses other keypoints; by default 0", between=(0, 2**32))
+    count: int | None = option(
+        None, "keypoints to draw; by default one per 10,000 points", between=(1, MAX_KEYPOINTS)
+    )
+    keypoints: Keypoints | None = option(  # noqa: RUF009 (`option` makes a field)
+        None, "a file of x y z red green blue, instead of a draw", parse=read_keypoints
+    )
+    radius: float | None = option(
+        None,
+        "of the ball around a keypoint; by default a tenth of the reference's shortest side",
+        between=(1e-30, 1e30),
+    )
+    unit: float | None = option(
+        None, "the length of a voxel; by default from the reference", between=(1e-30, 1e30)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.keypoints and (self.seed is not None or self.count):
+            raise InputError("graphsim: seed and count serve only a draw; drop them or keypoints.")
+
+    def settings(self) -> Result:
+        return super().settings() | ({"keypoints": self.keypoints.name} if self.keypoints else {})
+
+    async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
+        from pcqa_dist.metrics.graphsim.drawing import draw_keypoints
+        from pcqa_dist.metrics.graphsim.pooling import ball_radius, mean_similarity
+
+        self.require_colour(reference, distorted)
+        derived: Result = {}
+        if not (radius := self.radius):
+            radius, derived["unit"] = await ball_radius(reference, self.unit)
+        if self.keypoints:
+            rows = self.keypoints.rows
+        else:
+            share = int(reference.points / _POINTS_PER_KEYPOINT + 0.5)
+            count = self.count or min(max(share, _FEWEST_KEYPOINTS), _MOST_KEYPOINTS)
+            rows = await draw_keypoints(reference, count, self.seed or 0)
+            derived |= {"seed": self.seed or 0, "count": count}
+        score = await mean_similarity(rows, reference, distorted, radius)
+        return {"score": score, "radius": radius, **derived}
