@@ -73,6 +73,8 @@ def pc_error(
         As for `score`.
     """
     started = time.perf_counter()
+    if not resolution >= 0:
+        raise InputError(f"--resolution={resolution:g} is not allowed; give a peak, or 0 for A's.")
     metric = Mpeg(
         peak=resolution or None,
         peak_from="spacing",

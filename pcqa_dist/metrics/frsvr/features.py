@@ -12,6 +12,7 @@ from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.frsvr import NEIGHBOURS
 from pcqa_dist.metrics.frsvr.texture import CONTRAST_NEIGHBOURS, match_contrasts, own_texture
 from pcqa_dist.metrics.reducers import Sum
+from pcqa_dist.metrics.shared.grouping import distinct
 from pcqa_dist.metrics.shared.lightness import lightness
 from pcqa_dist.metrics.shared.neighbourhoods import Lists, frames, nearest_members
 from pcqa_dist.metrics.shared.units import spacing
@@ -88,11 +89,12 @@ def _matched_lightness(anchors: Points, distorted: Halo) -> Columns:
 def _matches(anchors: Points, distorted: Halo) -> Columns:
     """Each match once, with the number of these anchors' points that have it."""
     found = distorted.nearest(anchors, 1)
-    positions, repeats = np.unique(found.index[:, 0].repeat(anchors.counts), return_counts=True)
+    firsts, groups = distinct(found.index[:, 0].astype(np.int64))
+    positions = found.index[:, 0].take(firsts)
     return {
         "xyz": found.points.xyz.take(positions, axis=0),
         "lightness": _first_lightness(found.points, positions),
-        "repeats": repeats,
+        "repeats": np.bincount(groups, anchors.counts).astype(np.int64),
     }
 
 

@@ -114,7 +114,8 @@ async def _pooled(
 ) -> Errors:
     means = {name: rows for name, rows in layout.items() if name.endswith("_mse")}
     reducers = {name: Mean() if name in means else Maximum() for name in layout}
-    maps = {} if rules.keep else means  # a map has one value for each position
+    # A map has one value for each position, and kept duplicates have several.
+    maps = {name: [f"{q}_error" for q in rows] for name, rows in means.items() if not rules.keep}
     pooled = await pool(
         function, cloud, other, rules, argument, reducers=reducers, maps=maps, side=side
     )

@@ -47,7 +47,7 @@ def give(anchors: Points, distorted: Halo, rules: Rules, scale: float) -> Column
     """
     ties = tie_sets(anchors, distorted, rules)
     borrowed = ties.by_position(_borrowed)
-    _, entries, recipients = np.unique(ties.labels(), return_index=True, return_inverse=True)
+    entries, recipients = ties.distinct()
     gifts = np.zeros((len(entries), 4), np.int64)
     _sum_gifts(
         _used(ties).take(rules.positions(anchors), axis=0),

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcqa_dist.jit import kernel
+from pcqa_dist.jit import inline, kernel
 from pcqa_dist.metrics.mpeg.rules import Rules
-from pcqa_dist.metrics.shared.neighbourhoods import squared_distances
+from pcqa_dist.metrics.shared.grouping import distinct
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Points
+from pcqa_dist.spatial.ranking import squared_distance
 
-# Few anchors have many ties, so only those whose last neighbour still ties are searched again.
-_SEARCHES = (4, 12, 30)
+# Few anchors tie with more than the 8 corners of a cube, and only those are searched again.
+_SEARCHES = (9, 30)
 # pc_error lists 10 neighbours, then 5 more at a time while all of them are exactly tied.
 _FIRST_LIST, _LIST_STEP, _LONGEST_LIST = 10, 5, 30
 # The columns of `Ties.spans`.
@@ -53,23 +54,21 @@ class Ties:
     def column(self, name: str) -> NDArray[Any]:
         """`Rules.column` for each entry."""
         taken = [self.rules.column(p.points, name).take(p.rows, axis=0) for p in self.parts]
-        return np.concatenate(taken)
+        return _joined(taken)
 
     def by_position(self, table: Callable[[Points], NDArray[Any]]) -> NDArray[Any]:
         """For each entry, its row of a table of positions, which is made once for each cloud."""
         taken = [p.points.derived(table).take(p.positions, axis=0) for p in self.parts]
-        return np.concatenate(taken)
+        return _joined(taken)
 
     @property
     def xyz(self) -> NDArray[np.float64]:
-        return np.concatenate([p.points.padded.take(p.positions, axis=0) for p in self.parts])
+        return _joined([p.points.padded.take(p.positions, axis=0) for p in self.parts])
 
-    def labels(self) -> NDArray[np.int64]:
-        """A number for each entry. Entries with the same number have the same position."""
-        clouds = [part.points for part in self.parts]
-        return np.concatenate(
-            [p.positions + np.int64(clouds.index(p.points) << 32) for p in self.parts]
-        )
+    def distinct(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """An entry for each position of each part, and which of these each entry has."""
+        labels = _joined([p.positions + np.int64(n << 32) for n, p in enumerate(self.parts)])
+        return distinct(labels)
 
 
 def tie_sets(anchors: Points, other: Halo, rules: Rules) -> Ties:
@@ -90,20 +89,23 @@ class _Search:
         pending, taken = np.arange(len(anchors)), 0
         for k in _SEARCHES:
             found = other.nearest(anchors, k)
-            squared = squared_distances(anchors, found.points, found.index)
             first = found.points.derived(_first_rows) if rules.keep else _ONE_ROW_EACH
-            entries = np.empty((2, len(anchors) * (longest if rules.keep else k)), np.int32)
+            candidates = _Candidates(anchors.padded, found.points.padded, found.index, first)
             limits = _Limits(float(rules.tie_tolerance), longest, k >= len(other))
+            entries = np.empty((2, len(anchors) * (longest if rules.keep else k)), np.int32)
             count = _list_ties(
-                found.index, squared, first, limits, pending, taken, ties.spans, entries
+                candidates, limits, pending, taken, ties.spans, ties.squared, entries
             )
-            ties.squared[pending] = squared[:, 0]
             ties.parts.append(Part(found.points, *entries[:, :count]))
-            unfinished = ties.spans[pending, START] == _UNFINISHED
+            unfinished = ties.spans[:, START].take(pending) == _UNFINISHED
             if not unfinished.any():
                 break
             anchors, pending, taken = anchors.select(unfinished), pending[unfinished], taken + count
         return ties
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _first_rows(points: Points) -> NDArray[np.int64]:
@@ -111,6 +113,13 @@ def _first_rows(points: Points) -> NDArray[np.int64]:
     if "copies" not in points.members:
         return points.first
     return np.concatenate([[0], points.members["copies"][points.first[:-1]].cumsum()])
+
+
+class _Candidates(NamedTuple):
+    anchors: NDArray[np.float64]
+    padded: NDArray[np.float64]
+    index: NDArray[np.int32]
+    first: NDArray[np.int64]  # empty if each position is one row
 
 
 class _Limits(NamedTuple):
@@ -121,43 +130,47 @@ class _Limits(NamedTuple):
 
 @kernel
 def _list_ties(
-    index: NDArray[np.int32],
-    squared: NDArray[np.float64],
-    first: NDArray[np.int64],
+    candidates: _Candidates,
     limits: _Limits,
     anchors: NDArray[np.int64],
     taken: int,
     spans: NDArray[np.int64],
+    squared: NDArray[np.float64],
     entries: NDArray[np.int32],
 ) -> int:
-    """Write the position and row of each entry, and the spans of `anchors` from `taken` on."""
+    """Fill `entries`, which follow `taken` earlier ones, and count them."""
     count = 0
-    for query in range(len(index)):
-        length = exact = 0
-        ended = False
-        for rank in range(index.shape[1]):
-            is_exact = squared[query, rank] == squared[query, 0]
-            if ended or not (
-                is_exact or squared[query, rank] - squared[query, rank - 1] < limits.tolerance
-            ):
-                ended = True
-                break
-            position = np.int64(index[query, rank])
-            start, stop = position, position + 1
-            if len(first):
-                start, stop = first[start], first[stop]
-            for row in range(start, stop):
-                entries[0, count + length], entries[1, count + length] = position, row
-                length, exact = length + 1, exact + is_exact
-                if length >= _FIRST_LIST and length % _LIST_STEP == 0:
-                    ended = length == limits.longest or not is_exact
-                    if ended:
-                        break
+    for query in range(len(anchors)):
         anchor, start = anchors[query], taken + count
-        if ended or limits.whole_cloud:
-            spans[anchor, START], spans[anchor, EXACT_STOP] = start, start + exact
-            spans[anchor, STOP] = start + length
-            count += length
-        else:
-            spans[anchor, START] = _UNFINISHED
+        squared[anchor], exact, length = _tie_set(candidates, query, limits, entries, count)
+        spans[anchor, START] = start if length else _UNFINISHED
+        spans[anchor, EXACT_STOP], spans[anchor, STOP] = start + exact, start + length
+        count += length
     return count
+
+
+@inline
+def _tie_set(
+    candidates: _Candidates, query: int, limits: _Limits, entries: NDArray[np.int32], place: int
+) -> tuple[float, int, int]:
+    """The least distance², and the numbers of exact and of all ties; 0 if more may follow."""
+    anchors, padded, index, first = candidates
+    least = previous = 0.0
+    exact = length = 0
+    for rank in range(index.shape[1]):
+        position = np.int64(index[query, rank])
+        squared = squared_distance(anchors, query, padded, position)
+        if rank == 0:
+            least = squared
+        elif squared != least and squared - previous >= limits.tolerance:
+            return least, exact, length
+        start, stop, previous = position, position + 1, squared
+        if len(first):
+            start, stop = first[start], first[stop]
+        for row in range(start, stop):
+            entries[0, place + length], entries[1, place + length] = position, row
+            exact, length = exact + (squared == least), length + 1
+            is_full = length >= _FIRST_LIST and length % _LIST_STEP == 0
+            if is_full and (length == limits.longest or exact < length):
+                return least, exact, length
+    return least, exact, length if limits.whole_cloud else 0
