@@ -97,7 +97,7 @@ def predict(table: Any, model: ModelLike = "general") -> "xr.Dataset":
     model = load_model(model)
     several = isinstance(table, list | tuple) and not (table and isinstance(table[0], dict))
     rows = join_tables(table) if several else load_table(table)
-    rows = rows.drop(columns=[name for name in rows if name.partition(".")[0] == "predicted_mos"])
+    rows = rows.drop(columns=rows.filter(regex=r"^predicted_mos(\.|$)").columns)
     complete = complete_rows(rows, model.needs(rows))
     scores = np.full(len(rows), np.nan)
     scores[complete] = model.predict(rows[complete])
@@ -111,7 +111,7 @@ def predict(table: Any, model: ModelLike = "general") -> "xr.Dataset":
                 "`pcqa run --model %s` computes both directions",
                 *(model.guard.opposite.label, model.name),
             )
-    carried = [name for name in rows if "." not in name and name not in ("note", "error")]
+    carried = [name for name in rows.columns if "." not in name and name not in ("note", "error")]
     order = dict.fromkeys([*carried, *added, *rows])
     return to_dataset(rows.copy().assign(**added)[list(order)])
 

@@ -99,7 +99,9 @@ def _read(archive: zipfile.ZipFile) -> Model:
         uses=tuple(MetricUse(**use) for use in record["metrics"]),
         guard=guard,
         **{name: record[name] for name in ("name", "version", "description", "training")},
-        **{name: tuple(record[name]) for name in ("scale", "contents", "validation")},
+        scale=tuple(record["scale"]),
+        contents=tuple(record["contents"]),
+        validation=tuple(record["validation"]),
     )
     if model.features != record["features"]:
         raise ValueError("its list of features is not what its regressor reads")

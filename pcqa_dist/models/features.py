@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def feature_columns(table: pd.DataFrame, chosen: str | Iterable[str] | None = No
 def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """Which rows have a finite number in all these columns. The others are counted in the log."""
     finite = np.column_stack([np.isfinite(_numbers(table[name])) for name in columns])
-    complete = finite.all(axis=1)
+    complete = np.asarray(finite.all(axis=1))
     worst = columns[int(finite.sum(axis=0).argmin())]
     if not complete.any():
         raise InputError(
@@ -68,13 +69,14 @@ def metric_uses(table: pd.DataFrame, columns: Sequence[str]) -> tuple[MetricUse,
     for label, column in {name.partition(".")[0]: name for name in columns}.items():
         if (metric := column_metric(column, table)) is None:
             continue
+        # An option that defaults to None or "auto" is settled cloud by cloud.
         defaults = {
             option.name: option.default
             for option in metric.options()
-            if isinstance(option.default, bool | int | float | str)
+            if isinstance(option.default, bool | int | float | str) and option.default != "auto"
         }
-        stated = {}
-        for name, default in ({"metric": label, "version": metric.version} | defaults).items():
+        stated: dict[str, Any] = {"metric": label, "version": metric.version, **defaults}
+        for name, default in list(stated.items()):
             found = stated_settings(table, f"{label}.{name}", default)
             if len(found) > 1:
                 raise InputError(
@@ -101,7 +103,7 @@ def _matching(table: pd.DataFrame, pattern: str) -> list[str]:
         if column_metric(pattern, table) and not column_value(pattern, table):
             raise InputError(f"{pattern} is a setting, and no feature; leave it out")
         return [pattern]
-    names = [name for name in table.select_dtypes("number") if _may_be_feature(name, table)]
+    names = [name for name in table.select_dtypes("number").columns if _may_be_feature(name, table)]
     if found := [n for n in names if fnmatchcase(n, pattern) or n.startswith(f"{pattern}.")]:
         return found
     choices = [*dict.fromkeys(name.partition(".")[0] for name in names)]

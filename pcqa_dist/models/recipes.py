@@ -33,7 +33,7 @@ class Recipe(RegressorMixin, BaseEstimator):
         contents = np.arange(len(table)) if groups is None else np.asarray(groups)
         if not len(table) == len(target) == len(contents) or table.empty:
             raise InputError("give features, and one MOS and one content for each of their rows")
-        self.regressor_ = self._fit(finite_columns(table, list(table)), target, contents)
+        self.regressor_ = self._fit(finite_columns(table, list(table.columns)), target, contents)
         return self
 
     def predict(self, features: Any) -> Array:

@@ -122,6 +122,15 @@ def test_a_model_keeps_the_options_of_its_features():
         pcqa_dist.train(table.assign(**{"near.k": [25, 49] * 30}), "mixed", **QUICK)
 
 
+def test_options_that_follow_the_cloud_are_not_binding():
+    table = rated_table()[["stimulus", "content", "mos"]]
+    settings = {"mpeg.peak": [511, 1023] * 30, "mpeg.normals": ["file", "estimated"] * 30}
+    table = table.assign(**{"mpeg.d1_psnr": 15 * table["mos"]}, **settings)
+    model = pcqa_dist.train(table, "psnr", **QUICK)
+    assert (model.features, model.metrics) == (["mpeg.d1_psnr"], ["mpeg"])
+    np.testing.assert_allclose(model.predict(table), table["mos"], atol=0.1)
+
+
 def test_only_a_table_without_any_forward_feature_goes_unguarded(caplog):
     reverse = rated_table()
     with caplog.at_level("INFO", "pcqa_dist"):
