@@ -128,7 +128,7 @@ def test_options_that_follow_the_cloud_are_not_binding():
     table = table.assign(**{"mpeg.d1_psnr": 15 * table["mos"]}, **settings)
     model = pcqa_dist.train(table, "psnr", **QUICK)
     assert (model.features, model.metrics) == (["mpeg.d1_psnr"], ["mpeg"])
-    np.testing.assert_allclose(model.predict(table), table["mos"], atol=0.1)
+    np.testing.assert_array_equal(model.predict(table), model.predict(table[model.features]))
 
 
 def test_only_a_table_without_any_forward_feature_goes_unguarded(caplog):
