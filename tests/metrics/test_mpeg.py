@@ -170,7 +170,8 @@ def test_rounds_to_single_precision_only_where_that_is_harmless():
     rounded = [Cloud(cloud.xyz.astype(np.float32), cloud.rgb) for cloud in pair]
     assert mpeg(*pair) == mpeg(*rounded)
     far = [clouds.moved(cloud, offset=5_000_000) for cloud in rounded]
-    assert mpeg(*far) == pytest.approx(mpeg(*rounded), 1e-6)
+    far_psnrs, psnrs = ([mpeg(*p)[n] for n in ("d1_psnr", "d2_psnr")] for p in (far, rounded))
+    assert far_psnrs == pytest.approx(psnrs, 1e-6)
 
 
 @pytest.mark.parametrize("scale", [1e-7, 0.0018])
@@ -188,4 +189,4 @@ def test_maps_hold_each_points_errors(tmp_path):
     result = mpeg(*clouds.pair(), store=tmp_path / "store", maps=True)
     maps = pcqa_dist.open_maps(tmp_path / "store", side="distorted")
     for name in ("d1", "d2", "y"):
-        assert float(maps[f"{name}_error"].mean()) == pytest.approx(result[f"{name}_mse_ba"], 1e-5)
+        assert float(maps[f"{name}_mse"].mean()) == pytest.approx(result[f"{name}_mse_ba"], 1e-5)

@@ -115,7 +115,7 @@ async def _pooled(
     means = {name: rows for name, rows in layout.items() if name.endswith("_mse")}
     reducers = {name: Mean() if name in means else Maximum() for name in layout}
     # A map has one value for each position, and kept duplicates have several.
-    maps = {name: [f"{q}_error" for q in rows] for name, rows in means.items() if not rules.keep}
+    maps = {name: [f"{q}_mse" for q in rows] for name, rows in means.items() if not rules.keep}
     pooled = await pool(
         function, cloud, other, rules, argument, reducers=reducers, maps=maps, side=side
     )

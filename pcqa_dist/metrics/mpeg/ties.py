@@ -118,7 +118,7 @@ def _first_rows(points: Points) -> NDArray[np.int64]:
 class _Candidates(NamedTuple):
     anchors: NDArray[np.float64]
     padded: NDArray[np.float64]
-    index: NDArray[np.int32]
+    neighbours: NDArray[np.int32]
     first: NDArray[np.int64]  # empty if each position is one row
 
 
