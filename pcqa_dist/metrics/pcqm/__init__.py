@@ -28,7 +28,7 @@ class Pcqm(Metric):
         *FEATURES,
     )
     passes = 4
-    bytes_per_point = 80
+    bytes_per_point = 170
 
     scale: float | None = option(
         None, "the size S of the content; by default from the reference", between=(1e-30, 1e30)

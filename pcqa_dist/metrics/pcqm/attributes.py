@@ -5,6 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from pcqa_dist.metrics.pcqm.statistics import make_records
 from pcqa_dist.metrics.shared.lightness import lightness
 from pcqa_dist.metrics.shared.neighbourhoods import Lists, nearest_members
 from pcqa_dist.metrics.shared.quadrics import fit_quadrics, quadrics_within
@@ -29,7 +30,7 @@ def own_attributes(anchors: Points, reference: Halo, scale: float, radius: float
 def paired_attributes(
     anchors: Points, distorted: Halo, scale: float, radius: float, k: int, total: int
 ) -> Columns:
-    """The fields that `statistics` reads. `total` is the number of points in the distorted cloud."""
+    """Each anchor's record. `total` is the number of points in the distorted cloud."""
     found = distorted.nearest(anchors, k)
     points, (positions, members) = found.points, nearest_members(found, min(k, total))
     quadrics = fit_quadrics(anchors.xyz, points, Lists.of_rows(positions))
@@ -37,14 +38,15 @@ def paired_attributes(
     projection = anchors.xyz + (height * quadrics.axes[2]).T
     dx, dy, dz = (nearest - anchors.xyz).T
     overshoots = height * height > dx * dx + dy * dy + dz * dz
-    paired = (
-        anchors.fields["curvature"],
-        scale * _curvature(anchors, distorted, radius),
-        anchors.fields["lightness"],
-        uniform_lightness(points.members["rgb"].take(members[:, 0], axis=0)),
+    records = make_records(
+        anchors.xyz,
+        np.where(overshoots[:, None], nearest, projection),
+        (anchors.fields["curvature"], scale * _curvature(anchors, distorted, radius)),
+        (anchors.fields["lightness"], uniform_lightness(points.members["rgb"][members[:, 0]])),
+        anchors.fields["scatter"],
+        anchors.counts,
     )
-    projection = np.where(overshoots[:, None], nearest, projection)
-    return {"records": np.column_stack([projection, anchors.counts, *paired])}
+    return {"records": records}
 
 
 def uniform_lightness(rgb: NDArray[np.uint8]) -> NDArray[np.float64]:

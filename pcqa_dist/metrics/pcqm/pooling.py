@@ -33,7 +33,7 @@ async def features(
 def _local(anchors: Points, reference: Halo, radius: float) -> Columns:
     local = np.empty((len(_NAMES), len(anchors)))
     for balls in reference.within(anchors, np.nextafter(radius**2, 0)):
-        padded, records = anchors.padded[balls.rows.start :], anchors.fields["records"][balls.rows]
-        local[1:, balls.rows] = local_features(padded, records, balls, radius / 2)
+        records = anchors.fields["records"][balls.rows]
+        local[1:, balls.rows] = local_features(records, balls, radius / 2)
     local[0] = 0.0057 * local[3] + 0.9771 * local[4] + 0.0172 * local[6]
     return {"local": local, "weighted": local * anchors.counts}

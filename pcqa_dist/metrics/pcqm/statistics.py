@@ -1,7 +1,7 @@
-"""PCQM's six local features, from weighted moments over a ball of the reference.
+"""PCQM's six local features, from weighted sums over a ball of the reference.
 
-A *record* is a position's projection onto the distorted surface (x, y, z), its number of points,
-and its four *attributes*: the curvatures of A and B, then the lightness of A and B.
+A position's *record* holds what its points add to those sums, and then the coordinates that
+decide their weights: its own in A, each beside that of its projection onto B.
 """
 
 from typing import Any
@@ -10,59 +10,71 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, kernel
-from pcqa_dist.simd import fma, full, lane, load, maximum, reinterpret, shuffler, store
+from pcqa_dist.simd import fma, full, load, maximum, reinterpret, store
 from pcqa_dist.spatial.halo import Balls
 
-_COUNT, _ATTRIBUTES = 3, 4
-_CURVATURE_A, _CURVATURE_B, _LIGHTNESS_A, _LIGHTNESS_B = range(4)
+# The columns of a record. A quantity has five: the sums of A, B, A², B² and A·B.
+_CURVATURE, _LIGHTNESS, _COUNT, _COORDINATES = 0, 5, 10, 11
 # Neighbours are weighed by their distance in A, by that of their projections, or alike.
 _BY_A, _BY_B, _ALIKE = range(3)
-# For each weighting, the means of: the attributes less the anchor's, their squares, and A times B.
-_MOMENTS = 3
+# A variance this small beside the mean square is the round-off of a constant.
+_CONSTANT = 1e-13
 # Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
 _ROUNDER = 1.5 * 2.0**52 + 1023
-_TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
+_TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 11)])[::-1])
 
-_swapped = shuffler([1, 0, 3, 2])
+Pair = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
-def local_features(
-    anchors: NDArray[np.float64], records: NDArray[np.float64], balls: Balls, sigma: float
+def make_records(
+    positions: NDArray[np.float64],
+    projections: NDArray[np.float64],
+    curvature: Pair,
+    lightness: Pair,
+    scatter: NDArray[np.float64],
+    counts: NDArray[np.int64],
 ) -> NDArray[np.float64]:
-    """(6, anchors): f1 to f6. `anchors` and `records` hold the anchors of `balls`."""
-    points = balls.points
-    moments = np.empty((len(records), 3, _MOMENTS, 4))
-    weights = np.zeros((2, np.diff(balls.offsets).max() + 8))
-    _moments(
-        anchors, records, points.padded, points.fields["records"], points.fields["scatter"],
-        balls.offsets, balls.index, -0.5 / sigma**2, weights, moments,
-    )  # fmt: skip
-    offsets, squares, products = np.ascontiguousarray(moments.transpose(2, 1, 3, 0))
-    means = offsets + records[:, _ATTRIBUTES:].T
-    variances = np.maximum(squares - offsets * offsets, 0)
+    """`scatter` is the variance of lightness among the `counts` points of each position in A."""
+    columns = [term for a, b in (curvature, lightness) for term in (a, b, a * a, b * b, a * b)]
+    columns[_LIGHTNESS + 2] += scatter
+    coordinates = (xyz[:, axis] for axis in range(3) for xyz in (positions, projections))
+    return np.array([*(column * counts for column in columns), counts, *coordinates]).T.copy()
 
-    def covariance(weighting: int, a: int, b: int) -> Any:
-        return products[weighting, a] - offsets[weighting, a] * offsets[weighting, b]
 
-    mean_a, mean_b = means[_BY_A, _CURVATURE_A], means[_BY_B, _CURVATURE_B]
-    a, b = variances[_BY_A, _CURVATURE_A], variances[_BY_B, _CURVATURE_B]
-    both = np.sqrt(a * b)
+def local_features(records: NDArray[np.float64], balls: Balls, sigma: float) -> NDArray[np.float64]:
+    """(6, anchors): f1 to f6 of the anchors of `balls`, whose own records are `records`."""
+    sums = np.empty((len(records), 3, 12))
+    weights = np.zeros(2 * np.diff(balls.offsets).max() + 8)
+    around = balls.points.fields["records"]
+    _weighted_sums(records, around, balls.offsets, balls.index, -0.5 / sigma**2, weights, sums)
+
+    mean_a, _, a, _, covariance = _moments(sums[:, _BY_A], _CURVATURE)
+    _, mean_b, _, b, _ = _moments(sums[:, _BY_B], _CURVATURE)
     f1 = np.abs(mean_a - mean_b) / (np.maximum(mean_a, mean_b) + 1)
     f2 = np.abs(np.sqrt(a) - np.sqrt(b)) / (np.sqrt(np.maximum(a, b)) + 1)
-    f3 = np.minimum(np.abs(both - covariance(_BY_A, _CURVATURE_A, _CURVATURE_B)) / (both + 1), 1)
+    f3 = np.minimum(np.abs(np.sqrt(a * b) - covariance) / (np.sqrt(a * b) + 1), 1)
 
-    f4 = 1 - 1 / (1 + 0.002 * (means[_BY_A, _LIGHTNESS_A] - means[_BY_B, _LIGHTNESS_B]) ** 2)
-    a, b = variances[_BY_A, _LIGHTNESS_A], variances[_BY_B, _LIGHTNESS_B]
+    mean_a, _, a, _, _ = _moments(sums[:, _BY_A], _LIGHTNESS)
+    _, mean_b, _, b, _ = _moments(sums[:, _BY_B], _LIGHTNESS)
+    f4 = 1 - 1 / (1 + 0.002 * (mean_a - mean_b) ** 2)
     f5 = 1 - (2 * np.sqrt(a * b) + 0.1) / (a + b + 0.1)
     # The authors' program leaves the weights out here, and the published scores rest on that.
-    both = np.sqrt(variances[_ALIKE, _LIGHTNESS_A] * variances[_ALIKE, _LIGHTNESS_B])
-    f6 = 1 - (covariance(_ALIKE, _LIGHTNESS_A, _LIGHTNESS_B) + 0.1) / (both + 0.1)
+    _, _, a, b, covariance = _moments(sums[:, _ALIKE], _LIGHTNESS)
+    f6 = 1 - (covariance + 0.1) / (np.sqrt(a * b) + 0.1)
     return np.array([f1, f2, f3, f4, f5, f6])
+
+
+def _moments(sums: NDArray[np.float64], quantity: int) -> tuple[Any, ...]:
+    """The means in A and B, the variances in A and B, and the covariance."""
+    a, b, aa, bb, ab = (sums[:, quantity + term] / sums[:, _COUNT] for term in range(5))
+    variance_a, variance_b = aa - a * a, bb - b * b
+    varies_a, varies_b = variance_a > _CONSTANT * aa, variance_b > _CONSTANT * bb
+    return a, b, variance_a * varies_a, variance_b * varies_b, (ab - a * b) * (varies_a & varies_b)
 
 
 @inline
 def _exp(x: Any) -> Any:
-    """eˣ for x ≤ 0, on vectors. It stops falling at e⁻¹⁰⁰, far below any weight that counts."""
+    """eˣ for x ≤ 0, to 3e-13. It stops falling at e⁻¹⁰⁰, far below any weight that counts."""
     x = maximum(x, -100.0)
     rounded = fma(x, 1 / np.log(2.0), _ROUNDER)
     rest = fma(rounded - _ROUNDER, -np.log(2.0), x)
@@ -73,66 +85,49 @@ def _exp(x: Any) -> Any:
 
 
 @inline
-def _squared_length(step: Any) -> float:
-    step *= step
-    return lane(step, 0) + lane(step, 1) + lane(step, 2)
+def _coordinates(records: NDArray[np.float64], row: Any) -> tuple[Any, Any, Any]:
+    x, y = load(records, (row, _COORDINATES), 2), load(records, (row, _COORDINATES + 2), 2)
+    return x, y, load(records, (row, _COORDINATES + 4), 2)
 
 
 @inline
-def _add(sums: Any, weight: float, offsets: Any, scatter: float) -> Any:
-    total, scattered, first, squares, products = sums
-    weighted = offsets * weight
-    return (
-        total + weight,
-        scattered + weight * scatter,
-        first + weighted,
-        fma(weighted, offsets, squares),
-        fma(weighted, _swapped(offsets), products),
-    )
-
-
-@inline
-def _put(moments: NDArray[np.float64], anchor: int, weighting: int, sums: Any) -> None:
-    total, scattered, first, squares, products = sums
-    store(moments, (anchor, weighting, 0, 0), first / total)
-    store(moments, (anchor, weighting, 1, 0), squares / total)
-    store(moments, (anchor, weighting, 2, 0), products / total)
-    moments[anchor, weighting, 1, _LIGHTNESS_A] += scattered / total
+def _add(sums: Any, weight: float, terms: Any) -> Any:
+    first, second = fma(terms[0], weight, sums[0]), fma(terms[1], weight, sums[1])
+    return first, second, fma(terms[2], weight, sums[2])
 
 
 @kernel
-def _moments(
-    anchors: NDArray[np.float64],
+def _weighted_sums(
     own: NDArray[np.float64],
-    padded: NDArray[np.float64],
     records: NDArray[np.float64],
-    scatter: NDArray[np.float64],
     offsets: NDArray[np.int64],
     index: NDArray[np.int32],
     falloff: float,
     weights: NDArray[np.float64],
-    moments: NDArray[np.float64],
+    sums: NDArray[np.float64],
 ) -> None:
-    """`scatter` is the variance of lightness among the coincident points of each position."""
+    """Fills (anchor, weighting, column of a record). `weights` has two for each neighbour."""
     for anchor in range(len(own)):
         ball = index[offsets[anchor] : offsets[anchor + 1]]
-        position, projection = load(anchors, (anchor, 0), 4), load(own, (anchor, 0), 4)
+        centre = _coordinates(own, anchor)
         for place in range(len(ball)):
-            row = np.uint32(ball[place])
-            weights[_BY_A, place] = _squared_length(load(padded, (row, 0), 4) - position)
-            weights[_BY_B, place] = _squared_length(load(records, (row, 0), 4) - projection)
-        for weighting in range(2):
-            for at in range(0, len(ball), 8):
-                store(weights, (weighting, at), _exp(load(weights, (weighting, at), 8) * falloff))
+            x, y, z = _coordinates(records, np.uint32(ball[place]))
+            x, y, z = x - centre[0], y - centre[1], z - centre[2]
+            store(weights, 2 * place, fma(x, x, fma(y, y, z * z)))
+        for at in range(0, 2 * len(ball), 8):
+            store(weights, at, _exp(load(weights, at, 8) * falloff))
 
-        centre = load(own, (anchor, _ATTRIBUTES), 4)
-        by_a = by_b = alike = (0.0, 0.0, full(0.0, 4), full(0.0, 4), full(0.0, 4))
+        by_a = by_b = alike = (full(0.0, 4), full(0.0, 4), full(0.0, 4))
         for place in range(len(ball)):
             row = np.uint32(ball[place])
-            count, steps = records[row, _COUNT], load(records, (row, _ATTRIBUTES), 4) - centre
-            by_a = _add(by_a, count * weights[_BY_A, place], steps, scatter[row])
-            by_b = _add(by_b, count * weights[_BY_B, place], steps, scatter[row])
-            alike = _add(alike, count, steps, scatter[row])
-        _put(moments, anchor, _BY_A, by_a)
-        _put(moments, anchor, _BY_B, by_b)
-        _put(moments, anchor, _ALIKE, alike)
+            terms = (
+                load(records, (row, 0), 4),
+                load(records, (row, 4), 4),
+                load(records, (row, 8), 4),
+            )
+            by_a = _add(by_a, weights[np.uint64(2 * place + _BY_A)], terms)
+            by_b = _add(by_b, weights[np.uint64(2 * place + _BY_B)], terms)
+            alike = _add(alike, 1.0, terms)
+        for weighting, vectors in enumerate((by_a, by_b, alike)):
+            for part in range(3):
+                store(sums, (anchor, weighting, 4 * part), vectors[part])

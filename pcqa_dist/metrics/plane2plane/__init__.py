@@ -6,8 +6,6 @@ from pcqa_dist.errors import InputError
 from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, Value, option
 from pcqa_dist.metrics.stages import CloudRef
 
-_DEFAULT_NEIGHBOURS = 12
-
 
 @dataclass(frozen=True)
 class PlaneToPlane(Metric):
@@ -21,22 +19,17 @@ class PlaneToPlane(Metric):
         Value("ba", "pooled over the distorted cloud's points", "0 to 1", "higher"),
     )
     passes = 4
-    bytes_per_point = 48
+    bytes_per_point = 24
 
     pooling: str = option(
         "mean", "how similarities are pooled", choices=("mean", "min", "max", "ms", "rms")
     )
-    normals: str | None = option(
-        None, "by default those of the files, if both have them", choices=("file", "estimated")
+    normals: str = option(
+        "auto",
+        "file, estimated, or auto for those of the files if both have them",
+        choices=("auto", "file", "estimated"),
     )
-    k: int | None = option(
-        None, "neighbours of an estimated normal; by default 12", between=(3, MAX_NEIGHBOURS)
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.k and self.normals == "file":
-            raise InputError("plane2plane: k serves only estimated normals; drop it or normals=file.")
+    normal_k: int = option(12, "neighbours of an estimated normal", between=(3, MAX_NEIGHBOURS))
 
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         from pcqa_dist.metrics.plane2plane.pooling import similarities
@@ -47,10 +40,9 @@ class PlaneToPlane(Metric):
                 f"{bare[0].name}: has no normals, which plane2plane:normals=file needs; "
                 "leave that option out to have them estimated."
             )
-        if not (bare or self.k or self.normals == "estimated"):
+        if not bare and self.normals != "estimated":
             pooled = await similarities(reference, distorted, self.pooling, None)
             return {**pooled, "normals": "file"}
-        k = self.k or _DEFAULT_NEIGHBOURS
-        self.require_positions(3, reference, distorted)
-        pooled = await similarities(reference, distorted, self.pooling, k)
-        return {**pooled, "normals": "estimated", "k": k}
+        self.require_positions(self.normal_k, reference, distorted)
+        pooled = await similarities(reference, distorted, self.pooling, self.normal_k)
+        return {**pooled, "normals": "estimated"}

@@ -1,13 +1,10 @@
 """Plane-to-plane's stages: normals where they have to be estimated, and the angles between them."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.reducers import Maximum, Mean
-from pcqa_dist.metrics.shared.neighbourhoods import Lists, frames
+from pcqa_dist.metrics.shared.normals import estimate_normals
 from pcqa_dist.metrics.shared.pairing import angular_similarity, both_ways
 from pcqa_dist.metrics.stages import CloudRef, add_fields, together
 from pcqa_dist.spatial.halo import Halo
@@ -19,7 +16,7 @@ async def similarities(
 ) -> Result:
     """Compare the normals of k neighbours, or without `k` those that the clouds came with."""
     if k:
-        estimates = (add_fields(_estimate, cloud, cloud, k) for cloud in (reference, distorted))
+        estimates = (add_fields(estimate_normals, c, c, k) for c in (reference, distorted))
         reference, distorted = await together(*estimates)
     reducers, maps = {"powers": Mean(), "signed": Maximum()}, {"similarity": ["similarity"]}
     directions = await both_ways(_compare, reference, distorted, reducers=reducers, maps=maps)
@@ -31,18 +28,12 @@ def _poolings(mean: float, square: float, highest: float, negated: float) -> Res
     return {"mean": mean, "ms": square, "rms": square**0.5, "max": highest, "min": -negated}
 
 
-def _estimate(anchors: Points, cloud: Halo, k: int) -> Columns:
-    found = cloud.nearest(anchors, k)
-    return {"normal": frames(found.points.padded, Lists.of_rows(found.index)).normals}
-
-
 def _compare(anchors: Points, _own: Halo, other: Halo) -> Columns:
     found = other.nearest(anchors, 1)
     points, partners = found.points, found.index[:, 0].repeat(anchors.counts)
-    own: NDArray[Any]
-    if "normal" in anchors.fields:
-        own = anchors.fields["normal"].repeat(anchors.counts, axis=0)
-        theirs = points.fields["normal"].take(partners, axis=0)
+    if "normals" in anchors.fields:
+        own = anchors.fields["normals"].repeat(anchors.counts, axis=0)
+        theirs = points.fields["normals"].take(partners, axis=0)
     else:
         own = anchors.members["normals"]
         theirs = points.members["normals"].take(points.first.take(partners), axis=0)
