@@ -18,6 +18,7 @@ from pcqa_dist.metrics.shared.neighbourhoods import (
 )
 from pcqa_dist.metrics.shared.pairing import ROUND_OFF
 from pcqa_dist.metrics.stages import CloudRef, add_fields, pool, together
+from pcqa_dist.simd import LANES, bit_mask, load, popcount
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Columns, Points
 
@@ -96,9 +97,8 @@ def _colour_labels(cells: Points, cloud: Halo) -> Columns:
 def _normals(anchors: Points, cloud: Halo, radius: float) -> Columns:
     points, index = _nearest_points(anchors, cloud, _NORMAL_POINTS)
     lengths = np.full(len(anchors), _NORMAL_POINTS)
-    cut = np.flatnonzero(squared_distances(anchors, points, index[:, -1:].copy()) > radius**2)
-    steps = points.xyz[index[cut]] - anchors.xyz[cut, None]
-    lengths[cut] = (np.square(steps).sum(axis=2) <= radius**2).sum(axis=1)
+    if (squared_distances(anchors, points, index[:, -1:].copy()) > radius**2).any():
+        lengths = (squared_distances(anchors, points, index) <= radius**2).sum(axis=1)
     normals = frames(points.padded, Lists.of_rows(index, lengths)).normals
     normals[lengths < 3] = 0, 0, 1
     # On a vertical surface round-off must not choose the sign; the frame's own rule stands.
@@ -107,28 +107,46 @@ def _normals(anchors: Points, cloud: Halo, radius: float) -> Columns:
 
 def _geometry_labels(anchors: Points, cloud: Halo) -> Columns:
     points, index = _nearest_points(anchors, cloud, _GEOMETRY_NEIGHBOURS + 1)
-    normals = points.fields["normal"].take(index, axis=0)
-    steps = normals[:, 1:] - normals[:, :1]
-    labels = _labels(np.sqrt(np.einsum("ijk,ijk->ij", steps, steps)), GEOMETRY_EDGES)
+    distances = np.empty((len(anchors), _GEOMETRY_NEIGHBOURS))
+    _distances_to_first(
+        np.require(points.fields["normal"], requirements=["C", "W"]), index, distances
+    )
+    labels = _labels(distances, GEOMETRY_EDGES)
     return {"label": labels, "labels": labels.repeat(anchors.counts)}
 
 
 def _labels(values: NDArray[np.float64], edges: NDArray[np.float64]) -> NDArray[np.int64]:
     """For each row, a bit for every class that one of its values falls in."""
     labels = np.empty(len(values), np.int64)
-    _set_bits(np.ascontiguousarray(values), edges, labels)
+    _set_bits(np.ascontiguousarray(values), np.append(edges, [np.inf] * LANES), len(edges), labels)
     return labels
 
 
 @kernel
+def _distances_to_first(
+    normals: NDArray[np.float64], index: NDArray[np.int32], distances: NDArray[np.float64]
+) -> None:
+    for anchor in range(len(index)):
+        for rank in range(distances.shape[1]):
+            own, other, squared = (
+                np.uint32(index[anchor, 0]),
+                np.uint32(index[anchor, rank + 1]),
+                0.0,
+            )
+            for axis in range(3):
+                squared += (normals[other, axis] - normals[own, axis]) ** 2
+            distances[anchor, rank] = np.sqrt(squared)
+
+
+@kernel
 def _set_bits(
-    values: NDArray[np.float64], edges: NDArray[np.float64], labels: NDArray[np.int64]
+    values: NDArray[np.float64], padded: NDArray[np.float64], edges: int, labels: NDArray[np.int64]
 ) -> None:
     for row in range(len(values)):
         bits = 0
         for column in range(values.shape[1]):
             passed = 0
-            for edge in range(len(edges)):
-                passed += values[row, column] >= edges[edge]
+            for edge in range(0, edges, LANES):
+                passed += popcount(bit_mask(load(padded, edge, 8) <= values[row, column]))
             bits |= 1 << passed
-        labels[row] = bits >> 1 & (1 << len(edges) - 1) - 1  # without those outside all classes
+        labels[row] = (bits >> 1) % (1 << (edges - 1))  # without those outside all classes

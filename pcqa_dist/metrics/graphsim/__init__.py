@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.keypoints import MAX_KEYPOINTS, Keypoints, read_keypoints
 from pcqa_dist.metrics.base import Metric, Result, Value, option
-from pcqa_dist.metrics.stages import CloudRef
+from pcqa_dist.metrics.stages import CloudRef, together
 
 _POINTS_PER_KEYPOINT = 10_000
 # The count sets only the scatter of the score, not its expectation. A small cloud would otherwise
@@ -49,18 +49,25 @@ class GraphSim(Metric):
 
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         from pcqa_dist.metrics.graphsim.drawing import draw_keypoints
-        from pcqa_dist.metrics.graphsim.pooling import ball_radius, mean_similarity
+        from pcqa_dist.metrics.graphsim.pooling import mean_similarity
+        from pcqa_dist.metrics.graphsim.saliency import with_saliency
 
         self.require_colour(reference, distorted)
-        derived: Result = {}
-        if not (radius := self.radius):
-            radius, derived["unit"] = await ball_radius(reference, self.unit)
         if self.keypoints:
-            rows = self.keypoints.rows
+            derived, rows = await self._ball(reference), self.keypoints.rows
         else:
-            share = int(reference.points / _POINTS_PER_KEYPOINT + 0.5)
+            derived, salient = await together(self._ball(reference), with_saliency(reference))
+            share, seed = int(reference.points / _POINTS_PER_KEYPOINT + 0.5), self.seed or 0
             count = self.count or min(max(share, _FEWEST_KEYPOINTS), _MOST_KEYPOINTS)
-            rows = await draw_keypoints(reference, count, self.seed or 0)
-            derived |= {"seed": self.seed or 0, "count": count}
-        score = await mean_similarity(rows, reference, distorted, radius)
-        return {"score": score, "radius": radius, **derived}
+            rows = await draw_keypoints(salient, count, seed, derived["radius"])
+            derived |= {"seed": seed, "count": count}
+        score = await mean_similarity(rows, reference, distorted, derived["radius"])
+        return {"score": score, **derived}
+
+    async def _ball(self, reference: CloudRef) -> Result:
+        from pcqa_dist.metrics.graphsim.pooling import ball_radius
+
+        if self.radius:
+            return {"radius": self.radius}
+        radius, unit = await ball_radius(reference, self.unit)
+        return {"radius": radius, "unit": unit}

@@ -51,6 +51,6 @@ def _scores(keypoints: Points, reference: Halo, distorted: Halo, radius: float) 
     scores = []
     for place in range(len(keypoints)):  # one ball in memory at a time
         keypoint = keypoints.slice(place, place + 1)
-        graphs = (local_graph(keypoint, cloud, radius) for cloud in (reference, distorted))
-        scores.append(similarity(*graphs, keypoint.members["colour"]))
+        a, b = (local_graph(keypoint, cloud, radius) for cloud in (reference, distorted))
+        scores.append(similarity(a, b, keypoint.members["colour"]))
     return {"score": np.concatenate(scores)}

@@ -20,7 +20,10 @@ _TO_EXPONENT = 2.0**52 + 1023
 
 
 async def with_saliency(cloud: CloudRef) -> CloudRef:
-    """The cloud with the field `saliency`. Coincident points have the same."""
+    """The cloud with two fields, which coincident points share.
+
+    They are `saliency`, and `isolation`: the distance² to the second nearest other position.
+    """
     squared_reach = await squared_probe_reach(cloud)
     decay = 4 / squared_reach if squared_reach else 0.0
     for _ in range(_ROUNDS - 1):
@@ -39,12 +42,12 @@ def _shifts(anchors: Points, cloud: Halo, decay: float) -> Columns:
 
 
 def _earlier_shifts(points: Points) -> NDArray[np.float64]:
-    return np.require(points.fields.get("shift", np.empty((0, 4))), requirements="CW")
+    return np.require(points.fields.get("shift", np.empty((0, 4))), requirements=["C", "W"])
 
 
 def _saliency(anchors: Points, cloud: Halo, decay: float) -> Columns:
     x, y, z, _ = _shifts(anchors, cloud, decay)["shift"].T
-    return {"saliency": x * x + y * y + z * z}
+    return {"saliency": x * x + y * y + z * z, "isolation": cloud.nearest(anchors, 3).reach}
 
 
 @inline

@@ -122,8 +122,11 @@ class _Bins(Reducer):
     def add(self, state: State | None, values: Series) -> State:
         if state is None:
             return self.partial(values)
-        rows, weights = np.array(values[0], np.float64, order="C"), np.array(values[1], np.int64)
-        boxes = np.array(self.boxes, np.float64)
+        rows = np.require(values[0], np.float64, ["C", "W"])
+        weights, boxes = (
+            np.require(values[1], np.int64, ["C", "W"]),
+            np.array(self.boxes, np.float64),
+        )
         _fill_bins(rows.reshape(-1, boxes.shape[2]), weights, boxes, state)
         return state
 
@@ -163,7 +166,11 @@ def _fill_bins(
     state: NDArray[np.float64],
 ) -> None:
     bins, columns = state.shape[1], rows.shape[1]
+    first, last = boxes[0, 0, 0], boxes[-1, 1, 0]
     for row in range(len(rows)):
+        # After the first pass this spares most rows a search, whose branches are hard to predict.
+        if max(first - rows[row, 0], rows[row, 0] - last) > 0:
+            continue
         start, stop, box, cut = 0, len(boxes), 0, -1
         while start < stop and cut < 0:
             box = (start + stop) >> 1
