@@ -23,6 +23,7 @@ from pcqa_dist.metrics.projection.planes import (
     trimmed,
 )
 from pcqa_dist.metrics.projection.pyramid import GAIN, Band, Enlarged, bands
+from pcqa_dist.simd import fma, full, lane, load, store
 
 _BANDS = len(SCALE_EXPONENTS) - 1
 _BLOCK = 3
@@ -30,6 +31,7 @@ _UNIFORM = np.full(_BLOCK, 1 / _BLOCK)
 _NOISE = 0.4  # the variance of the visual system's own noise
 _TINY = 1e-15
 _SMALLEST_EIGENVALUE = 1e-12  # of the largest
+_RUN = 16  # pixels at once
 
 
 def iw_ssim(reference: Picture, distorted: Picture) -> float:
@@ -73,8 +75,7 @@ def _signal_model(x: Band, parents: list[Enlarged]) -> tuple[Floats, Floats]:
     products = np.zeros((_BLOCK**2 + len(parents),) * 2)
     for rows in strips(x.shape[0], _BLOCK):
         if pieces := trimmed(_BLOCK, *(band[rows] for band in (x, *parents))):
-            vectors = _neighbours(*pieces)
-            products += np.einsum("in,jn->ij", vectors, vectors)  # BLAS would start threads
+            _add_products(_neighbours(*pieces), products)
     eigenvalues, axes = np.linalg.eigh(products / positions(x.shape, _BLOCK))
     real = eigenvalues > _SMALLEST_EIGENVALUE * max(1, eigenvalues[-1])
     whitening = axes / np.sqrt(np.where(real, eigenvalues, np.inf))
@@ -82,12 +83,26 @@ def _signal_model(x: Band, parents: list[Enlarged]) -> tuple[Floats, Floats]:
 
 
 def _neighbours(x: Floats, *parents: Floats) -> Floats:
-    """A column for each inner pixel: the 3 × 3 values around it, and its parent."""
+    """A column for each inner pixel: the 3 × 3 values around it and its parent. Zeros follow."""
     height, width = x.shape[0] - 2, x.shape[1] - 2
     block = [x[i : i + height, j : j + width] for i in range(_BLOCK) for j in range(_BLOCK)]
-    return np.array([*block, *(parent[1:-1, 1:-1] for parent in parents)]).reshape(
-        -1, height * width
-    )
+    items = [*block, *(parent[1:-1, 1:-1] for parent in parents)]
+    vectors = np.empty((len(items), -(-height * width // _RUN) * _RUN))
+    vectors[:, height * width :] = 0
+    np.stack(items, out=vectors[:, : height * width].reshape(-1, height, width))
+    return vectors
+
+
+@kernel
+def _add_products(vectors: Floats, products: Floats) -> None:
+    """The lower triangle of `vectors @ vectors.T`, for which BLAS would start threads."""
+    for i in range(len(vectors)):
+        for j in range(i + 1):
+            total = full(0.0, _RUN)
+            for at in range(0, vectors.shape[1], _RUN):
+                total = fma(load(vectors, (i, at), _RUN), load(vectors, (j, at), _RUN), total)
+            for place in range(_RUN):
+                products[i, j] += lane(total, place)
 
 
 @kernel
@@ -101,17 +116,16 @@ def _information(
     weights: Floats,
 ) -> None:
     """Each pixel's weight, in nats: the unit cancels in the weighted mean."""
-    size, count = vectors.shape
-    strength, component = np.zeros(count), np.zeros(count)
-    for axis in range(size):
-        for item in range(size):
-            factor = whitening[axis, item]
-            for at in range(count):
-                component[at] += factor * vectors[item, at]
-        for at in range(count):
-            strength[at] += component[at] * component[at]
-            component[at] = 0.0
-    for at in range(count):
+    size, strength = len(vectors), np.empty(vectors.shape[1])
+    for at in range(0, len(strength), _RUN):
+        total = full(0.0, _RUN)
+        for axis in range(size):
+            component = full(0.0, _RUN)
+            for item in range(size):
+                component = fma(load(vectors, (item, at), _RUN), whitening[axis, item], component)
+            total = fma(component, component, total)
+        store(strength, at, total)
+    for at in range(len(weights)):
         gain = residual = 0.0
         if variance_y[at] >= _TINY:
             gain = covariance[at] / (variance_x[at] + _TINY) if variance_x[at] >= _TINY else 0.0

@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel
 from pcqa_dist.metrics.projection.cameras import BACKGROUND
+from pcqa_dist.simd import fma, full, load, store
 
 Plane = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 ZERO = -1  # as an index: a row or column of zeros
+_AS_THEY_ARE = np.empty(0, np.int64)
 _STRIP_ROWS = 64
+_RUN = 32  # pixels that are filtered at once
 
 
 class Moments(NamedTuple):
@@ -52,10 +55,11 @@ def filtered(
 
     `rows` and `columns` stand for `plane[rows][:, columns]`, which is how borders are mirrored.
     """
-    rows = np.arange(plane.shape[0]) if rows is None else rows
-    columns = np.arange(plane.shape[1]) if columns is None else columns
-    result = np.empty([(len(along) - len(taps)) // step + 1 for along in (rows, columns)])
-    _filter(plane, rows, columns, taps, step, result)
+    height = plane.shape[0] if rows is None else len(rows)
+    width = plane.shape[1] if columns is None else len(columns)
+    result = np.empty(((height - len(taps)) // step + 1, (width - len(taps)) // step + 1))
+    rows = np.arange(height) if rows is None else rows
+    _filter(plane, rows, _AS_THEY_ARE if columns is None else columns, taps, step, result)
     return result
 
 
@@ -97,26 +101,30 @@ def _filter(
     plane: Plane, rows: Indices, columns: Indices, taps: Floats, step: int, result: Floats
 ) -> None:
     width = plane.shape[1]
-    down = np.empty(width + 1)  # the last item stays 0, for the index ZERO
-    picked, across = np.empty(len(columns)), np.empty(len(columns) - len(taps) + 1)
+    down = np.zeros(width + _RUN + len(taps))  # its last item stays 0, for the index ZERO
+    picked = np.zeros(len(columns) + _RUN + len(taps)) if len(columns) else down
+    across = np.empty(step * result.shape[1] + _RUN)
     for row in range(len(result)):
-        for column in range(width + 1):
+        for column in range(width):
             down[column] = 0.0
         for tap in range(len(taps)):
             if rows[row * step + tap] != ZERO:
-                weight, source = taps[tap], plane[rows[row * step + tap]]
+                weight, source = taps[tap], np.uint64(rows[row * step + tap])
                 for column in range(width):
-                    down[column] += weight * source[column]
+                    down[column] += weight * plane[source, column]
         for column in range(len(columns)):
             picked[column] = down[columns[column]]
-        for column in range(len(across)):
-            across[column] = 0.0
-        for tap in range(len(taps)):
-            weight, shifted = taps[tap], picked[tap:]
-            for column in range(len(across)):
-                across[column] += weight * shifted[column]
-        for column in range(result.shape[1]):
-            result[row, column] = across[np.uint64(column * step)]
+        for start in range(0, step * (result.shape[1] - 1) + 1, _RUN):
+            total = full(0.0, _RUN)
+            for tap in range(len(taps)):
+                total = fma(load(picked, start + tap, _RUN), taps[tap], total)
+            store(across, start, total)
+        if step == 1:  # spelled out, since only this becomes a vector copy
+            for column in range(result.shape[1]):
+                result[row, column] = across[column]
+        else:
+            for column in range(result.shape[1]):
+                result[row, column] = across[np.uint64(column * step)]
 
 
 @kernel

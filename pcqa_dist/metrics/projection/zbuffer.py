@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pcqa_dist.jit import inline, kernel
 from pcqa_dist.metrics.projection.cameras import BACKGROUND, Cameras
 from pcqa_dist.metrics.reducers import Reducer, State
+from pcqa_dist.simd import LANES, convert, floor, load, maximum, minimum, store, where
 
 # A cell is four int64: a mark, then x, y and z. A mark is the depth above 24 bits of colour, and 0
 # where there is no point.
@@ -67,13 +68,14 @@ class ZBuffer(Reducer):
         xyz, rgb = values
         if state is None:
             state = np.zeros(self._length(_FIRST_TILES), np.int64)
-        axes, rgb = np.array(xyz.T, np.float64, order="C"), np.require(rgb, np.uint8, "CW")
+        axes, rgb = np.zeros((3, -(-len(xyz) // LANES) * LANES)), np.require(rgb, np.uint8, "CW")
+        axes[:, : len(xyz)] = xyz.T
         cameras, done = self.cameras, 0
-        optics = np.array(cameras.rotations), np.array(cameras.centre), float(cameras.scale)
+        optics = np.array(cameras.rotations), float(cameras.scale), np.array(cameras.centre)
         while True:
             parts = self._parts(state)
             done = _draw(axes, rgb, *optics, cameras.half, done, *parts)
-            if done == len(rgb) * len(cameras.rotations):
+            if done == len(cameras.rotations):
                 return state
             state = self._copy(state, 2 * parts.used[0])
 
@@ -136,26 +138,20 @@ def _read_only(state: State) -> State:
 
 
 @inline
-def _nearest_pixel(offset: float) -> float:
-    """Halves are common on voxel grids. The small term sends them outwards despite rounding."""
-    return np.copysign(np.floor(abs(offset) + (0.5 + 1e-9)), offset)
-
-
-@inline
 def _sortable(bits: int) -> int:
     """The bits of a float as an integer that compares as the float does."""
     return bits if bits >= 0 else -(bits & 0x7FFFFFFFFFFFFFFF)
 
 
 @inline
-def _offer(cells: NDArray[np.int64], cell: Any, mark: int, x: int, y: int, z: int) -> None:
-    held = cells[cell, 0]
-    depth, held_depth = mark >> COLOUR_BITS, held >> COLOUR_BITS
-    if depth > held_depth or (
-        depth == held_depth
-        and (x, y, z, mark) > (cells[cell, 1], cells[cell, 2], cells[cell, 3], held)
+def _offer(cells: NDArray[np.int64], cell: Any, offers: NDArray[np.int64], offer: Any) -> None:
+    lead = (offers[offer, 0] >> COLOUR_BITS) - (cells[cell, 0] >> COLOUR_BITS)
+    if lead > 0 or (
+        lead == 0
+        and (offers[offer, 1], offers[offer, 2], offers[offer, 3], offers[offer, 0])
+        > (cells[cell, 1], cells[cell, 2], cells[cell, 3], cells[cell, 0])
     ):
-        cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3] = mark, x, y, z
+        store(cells, (cell, 0), load(offers, (offer, 0), 4))
 
 
 @kernel
@@ -163,8 +159,8 @@ def _draw(
     axes: NDArray[np.float64],
     rgb: NDArray[np.uint8],
     rotations: NDArray[np.float64],
-    centre: NDArray[np.float64],
     scale: float,
+    centre: NDArray[np.float64],
     half: int,
     done: int,
     used: NDArray[np.int64],
@@ -172,57 +168,72 @@ def _draw(
     directory: NDArray[np.int64],
     cells: NDArray[np.int64],
 ) -> int:
-    """Draw each point in each view, from step `done` on, until all are drawn or tiles run out.
+    """Draw the points in each view from number `done` on, until all are drawn or tiles run out.
 
-    Returns the number of steps done.
+    `axes` is (3, points), padded to whole vectors. Returns the number of views done.
     """
     count, bits = len(rgb), axes.view(np.int64)
-    projected, keys = np.empty((3, count)), np.empty((count, 4), np.int64)
+    pixels, depths = np.empty(axes.shape[1], np.int32), np.empty(axes.shape[1])
+    offers = np.empty((count, 4), np.int64)
     for point in range(count):
-        keys[point, 0] = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
+        offers[point, 0] = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
         for axis in range(3):
-            keys[point, 1 + axis] = _sortable(bits[axis, point])
-    for view in range(done // max(count, 1), len(rotations)):
-        _project(axes, rotations[view], centre, scale, projected)
-        for step in range(max(0, done - view * count), count):
-            point = np.uint64(step)
-            u, v = projected[0, point], projected[1, point]
-            if max(abs(u), abs(v)) > half:
-                dropped[view] += 1
+            offers[point, 1 + axis] = _sortable(bits[axis, point])
+    for view in range(done, len(rotations)):
+        _project(axes, rotations[view], scale, centre, half, pixels, depths)
+        # Finding all cells first makes for two short loops, which the processor overlaps better.
+        tiles, missed = directory[view], 0
+        for point in range(count):
+            colour = offers[point, 0] & (1 << COLOUR_BITS) - 1
+            offers[point, 0] = np.int64(depths[point]) << COLOUR_BITS | colour
+            if pixels[point] < 0:
+                missed += 1
                 continue
-            row, column = half - np.int64(v), half + np.int64(u)
-            entry = view, np.uint64(row >> _TILE_BITS), np.uint64(column >> _TILE_BITS)
-            if directory[entry] == 0:
+            row, column = pixels[point] >> 16, pixels[point] & 0xFFFF
+            entry = np.uint64(row >> _TILE_BITS), column >> _TILE_BITS
+            if tiles[entry] == 0:
                 if used[0] * _TILE_CELLS == len(cells):
-                    return view * count + step
+                    return view
                 used[0] += 1
-                directory[entry] = used[0]
-            cell = np.uint64(_cell(directory[entry], row, column))
-            mark = np.int64(projected[2, point]) << COLOUR_BITS | keys[point, 0]
-            _offer(cells, cell, mark, keys[point, 1], keys[point, 2], keys[point, 3])
-    return len(rotations) * count
+                tiles[entry] = used[0]
+            pixels[point] = _cell(tiles[entry], row, column)
+        dropped[view] += missed
+        for point in range(count):
+            if pixels[point] >= 0:
+                _offer(cells, np.uint64(pixels[point]), offers, point)
+    return len(rotations)
 
 
 @inline
 def _project(
     axes: NDArray[np.float64],
     turn: NDArray[np.float64],
-    centre: NDArray[np.float64],
     scale: float,
-    projected: NDArray[np.float64],
+    centre: NDArray[np.float64],
+    half: int,
+    pixels: NDArray[np.int32],
+    depths: NDArray[np.float64],
 ) -> None:
-    """Whole pixels to the right and upwards, and depth as a whole number from 1."""
-    x0, y0, z0 = centre[0], centre[1], centre[2]
-    for axis in range(3):
-        a, b, c = turn[axis, 0], turn[axis, 1], turn[axis, 2]
-        for point in range(axes.shape[1]):
-            x, y, z = axes[0, point] - x0, axes[1, point] - y0, axes[2, point] - z0
-            along = scale * (a * x + b * y + c * z)
-            if axis < 2:
-                projected[axis, point] = _nearest_pixel(along)
-            else:
-                depth = np.floor(DEPTH_STEPS * along + 0.5)
-                projected[axis, point] = min(max(depth, -_FURTHEST), _FURTHEST) + (_FURTHEST + 1)
+    """Each point's row × 2¹⁶ + column, or −1 off the canvas; its depth as a whole number from 1."""
+    for at in range(0, axes.shape[1], LANES):
+        x = load(axes, (0, at), 8) - centre[0]
+        y = load(axes, (1, at), 8) - centre[1]
+        z = load(axes, (2, at), 8) - centre[2]
+        right = _nearest_pixel(scale * (turn[0, 0] * x + turn[0, 1] * y + turn[0, 2] * z))
+        up = _nearest_pixel(scale * (turn[1, 0] * x + turn[1, 1] * y + turn[1, 2] * z))
+        near = scale * (turn[2, 0] * x + turn[2, 1] * y + turn[2, 2] * z)
+        inside = maximum(abs(right), abs(up)) <= half
+        pixel = where(inside, (half - up) * 2**16 + (half + right), -1.0)
+        store(pixels, at, convert(pixel, np.int32))
+        depth = minimum(maximum(floor(DEPTH_STEPS * near + 0.5), -_FURTHEST), _FURTHEST)
+        store(depths, at, depth + (_FURTHEST + 1))
+
+
+@inline
+def _nearest_pixel(offset: Any) -> Any:
+    """Halves are common on voxel grids. The small term sends them outwards despite rounding."""
+    distance = floor(abs(offset) + (0.5 + 1e-9))
+    return where(offset < 0, -distance, distance)
 
 
 @inline
@@ -245,9 +256,8 @@ def _overlay(
             used[0] += 1
             directory[entry] = used[0]
         source, target = _cell(other_directory[entry], 0, 0), _cell(directory[entry], 0, 0)
-        for at in range(source, source + _TILE_CELLS):
-            cell = target + at - source
-            _offer(cells, cell, other[at, 0], other[at, 1], other[at, 2], other[at, 3])
+        for at in range(_TILE_CELLS):
+            _offer(cells, np.uint64(target + at), other, np.uint64(source + at))
 
 
 @kernel

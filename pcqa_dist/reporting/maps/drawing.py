@@ -66,12 +66,12 @@ class Drawing:
         """RGBA over the camera's canvas. A cloud without colour is shaded by its slope."""
         marks = self._buffer.marks(self._state)
         side, spacing = len(marks), _spacing(marks, self._points)
-        # A sparse cloud is filled at a lower resolution, which keeps the reach to a few pixels.
-        coarseness = max(1, int(spacing / 2))
+        # A sparse cloud is filled at a lower resolution, so that filling takes no longer.
+        coarseness = math.ceil(math.sqrt(spacing / 2))
         marks = _fill(_coarse(marks, coarseness), spacing, coarseness)
         channels = [marks >> shift & 255 for shift in (16, 8, 0)]
         if self._plain:
-            channels = [_shading(marks, coarseness)] * 3
+            channels = [_shading(marks, spacing, coarseness)] * 3
         picture = np.dstack([*channels, 255 * (marks > 0)]).astype(np.uint8)
         return picture.repeat(coarseness, 0).repeat(coarseness, 1)[:side, :side]
 
@@ -84,7 +84,8 @@ def _coarse(marks: Marks, factor: int) -> Marks:
 
 def _spacing(marks: Marks, points: int) -> float:
     """In pixels. A closed surface has about four times the area of its silhouette (Cauchy)."""
-    size = 1
+    # Seen along an axis, the many voxels of a column fall on one pixel and close no gap.
+    size, points = 1, min(points, 4 * np.count_nonzero(marks) or 1)
     while (cells := np.count_nonzero(marks)) * _POINTS_PER_CELL > points and size < _HALF / 16:
         marks, size = _coarse(marks, 2), 2 * size
     return min(math.sqrt(4 * cells / points), 1) * size
@@ -108,7 +109,9 @@ def _fill(marks: Marks, spacing: float, coarseness: int) -> Marks:
     return np.where(inside, filled, marks)
 
 
-def _shading(marks: Marks, coarseness: int) -> NDArray[np.float64]:
+def _shading(marks: Marks, spacing: float, coarseness: int) -> NDArray[np.float64]:
     """Grey, darker where the surface turns away from the observer."""
-    slope = gaussian_gradient_magnitude(marks / (_PIXEL_DEPTH * coarseness), 1.5)
+    _, closest = distance_transform_edt(marks == 0, return_indices=True)
+    depth = marks[tuple(closest)] / (_PIXEL_DEPTH * coarseness)
+    slope = gaussian_gradient_magnitude(depth, max(1.5, spacing / coarseness))
     return 70 + 150 / np.hypot(1, slope)
