@@ -64,10 +64,10 @@ def open_maps(
     if not groups:
         raise InputError(f"{label} has no per-point values; choose another metric.")
     side = _choose(store, "side", side or groups[0]["side"], [group["side"] for group in groups])
-    path = next(f"{absolute(store)}/_maps/{g['group']}" for g in groups if g["side"] == side)
+    paths = [f"{absolute(store)}/_maps/{g['group']}" for g in groups if g["side"] == side]
     carried = history.entries[stimulus]["carried"]
     names = {name: carried[name] for name in ("stimulus", "reference", "distorted")}
-    return open_map(path).assign_attrs(names, metric=label, side=side)
+    return open_map(paths).assign_attrs(names, metric=label, side=side)
 
 
 def read_chunks(

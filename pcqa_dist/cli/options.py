@@ -49,7 +49,7 @@ compute_options = _together(
         "--workers",
         type=click.IntRange(min=1),
         metavar="N",
-        help="Cores in all.  [default: all that this job may use]",
+        help="Cores in all; on a running cluster, how many to expect.  [default: all there are]",
     ),
     click.option(
         "--memory-limit",

@@ -13,7 +13,8 @@ from pcqa_dist.metrics.stages import CloudRef
 from pcqa_dist.spatial.halo import Halo, Source
 from pcqa_dist.spatial.points import Points
 
-SLAB_POINTS = 4096
+# Enough anchors to dwarf the cost of calling a kernel, and few enough to stay in cache.
+SLAB_POINTS = 12_288
 
 
 @dataclass(frozen=True)

@@ -54,15 +54,16 @@ class MapWriter:
                 array[start : start + len(rows)] = rows
 
 
-def open_map(path: str) -> Any:
-    """A lazy `xarray.Dataset` with a variable per value, and the coordinates x, y, z."""
+def open_map(paths: Sequence[str]) -> Any:
+    """A lazy `xarray.Dataset` of groups over the same points: their values, with x, y, z."""
     import dask.array
     import xarray
 
-    group = zarr.open_group(zarr_store(path), mode="r", use_consolidated=False)
-    xyz, values = (dask.array.from_zarr(group[name]) for name in ("xyz", "values"))
-    names: Any = group.attrs["names"]
-    return xarray.Dataset(
-        {name: ("point", values[:, column]) for column, name in enumerate(names)},
-        coords={axis: ("point", xyz[:, column]) for column, axis in enumerate("xyz")},
-    )
+    groups = [zarr.open_group(zarr_store(path), mode="r") for path in paths]
+    xyz, variables = dask.array.from_zarr(groups[0]["xyz"]), {}
+    for group in groups:
+        names: Any = group.attrs["names"]
+        values = dask.array.from_zarr(group["values"]).rechunk({0: xyz.chunks[0]})
+        variables |= {name: ("point", values[:, column]) for column, name in enumerate(names)}
+    coordinates = {axis: ("point", xyz[:, column]) for column, axis in enumerate("xyz")}
+    return xarray.Dataset(variables, coordinates)
