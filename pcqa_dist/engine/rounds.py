@@ -18,8 +18,8 @@ from pcqa_dist.engine.inputs import digest
 from pcqa_dist.engine.resources import Resources
 from pcqa_dist.metrics.stages import AddFields, CloudRef, Pass, Pool, Stage
 
-_SMALLEST_CHUNK = 8192
-_CHUNKS_PER_SLOT = 4
+_SMALLEST_CHUNK = 12_000
+_CHUNKS_PER_SLOT = 8
 _MERGE_FAN_IN = 8
 
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pcqa_dist.jit import inline, subroutine
 from pcqa_dist.simd import bit_mask, convert, fma, full, lane, load, minimum, shuffler, sqrt, store
 from pcqa_dist.spatial.cover import dot
-from pcqa_dist.spatial.network import sort_columns
-from pcqa_dist.spatial.ordering import bits_for, settle
+from pcqa_dist.spatial.network import sort_columns, sort_keys
+from pcqa_dist.spatial.ordering import bits_for, set_key, settle
 from pcqa_dist.spatial.pool import ROUNDING, Frame, Pool, distance_bits
 from pcqa_dist.spatial.tree import load_points
 
@@ -77,7 +77,8 @@ def rank(
         if doubtful >> column & 1:
             rivals = min(lane(last + tolerance, column), ceiling) << place_bits | place_mask
             count = _list_rivals(keys, column, k, used if k < rows else k, rivals, pool)
-            _settle_column(anchors, start + column, padded, pool, count, place_mask)
+            _measure(anchors, start + column, padded, pool, count, place_mask)
+            _order_records(pool, count, k, (lane(tolerance, column) + 1) << place_bits)
             for row in range(k):
                 keys[row, column] = pool.found[pool.sorter.order[row]]
     return place_mask
@@ -115,7 +116,7 @@ def _list_rivals(
 
 
 @subroutine
-def _settle_column(
+def _measure(
     anchors: NDArray[np.float64],
     anchor: int,
     padded: NDArray[np.float64],
@@ -123,10 +124,37 @@ def _settle_column(
     count: int,
     place_mask: int,
 ) -> None:
-    """Order the listed keys exactly, as records (distance², x, y, z)."""
+    """Make a record (distance², x, y, z) of each listed key."""
     for row in range(count):
         position = pool.positions[np.uint32(pool.found[row] & place_mask)]
         store(pool.records, (row, 0), _xyz_last(load(padded, (position, 0), 4)))
         pool.records[row, 0] = squared_distance(anchors, anchor, padded, position)
-        pool.sorter.order[row] = row
+
+
+@subroutine
+def _order_records(pool: Pool, count: int, k: int, gap: int) -> None:
+    """Order the records, first roughly, by magnifying each run of keys less than `gap` apart.
+
+    On a grid in other units than its step, most distances tie but for their last bits, and `settle`
+    alone would be slow.
+    """
+    runs, run, widest = pool.sorter.spare, 0, 1e-290
+    runs[0] = 0
+    for row in range(1, count):
+        run = row if (row < k) & (pool.found[row] - pool.found[row - 1] >= gap) else run
+        runs[row] = run
+        width = abs(pool.records[row, 0] - pool.records[np.uint64(run), 0])
+        widest = width if width > widest else widest
+    row_bits = bits_for(count)
+    fine_bits = max(31 - row_bits - bits_for(k), 0)
+    middle = 0.5 * ((1 << fine_bits) - 1)
+    scale = middle / widest
+    for row in range(count):
+        fine = np.int64((pool.records[row, 0] - pool.records[runs[row], 0]) * scale + middle)
+        set_key(
+            pool.sorter,
+            row,
+            (np.int64(runs[row] if fine_bits else 0) << fine_bits | fine) << row_bits | row,
+        )
+    sort_keys(pool.sorter.keys, count, (1 << row_bits) - 1, pool.sorter.order)
     settle(pool.sorter.order, pool.sorter.spare, count, pool.records, 4)

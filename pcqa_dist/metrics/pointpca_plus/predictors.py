@@ -26,13 +26,13 @@ from pcqa_dist.simd import LANES, sqrt, store, where
 _EPSILON = 2.0**-52
 # Without this floor, relative to a neighbourhood's total variance, round-off decides flat patches.
 _FLUSH = 1e-12
-_BATCH = 8 * LANES
+_BATCH = 4 * LANES
 
 
 def predictors(a: Side, b: Side) -> NDArray[np.float64]:
     """(40, anchors): the predictors of each anchor, whose nearest neighbour in A is itself."""
     anchors, k = a.neighbours.shape
-    values = np.empty((40, -(-anchors // LANES) * LANES))
+    values = np.empty((40, max(anchors, _BATCH)))
     colours = np.zeros((2, k + k % 2), np.uint32)
     _fill(a, b, np.zeros((moments.SUMS, 3, _BATCH)), colours, colours.view(np.uint8), values)
     return values[:, :anchors]
@@ -48,8 +48,9 @@ def _fill(
     values: NDArray[np.float64],
 ) -> None:
     anchors, k = a.neighbours.shape
-    for start in range(0, anchors, _BATCH):
-        count = min(_BATCH, anchors - start)
+    count = min(_BATCH, anchors)
+    for first in range(0, anchors, _BATCH):
+        start = min(first, anchors - count)  # the last batch overlaps, rather than overruns
         for column in range(count):
             sum_geometry(a, b, start + column, sums, column, colours)
             sum_colours(channels, sums, column)
