@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from benchmarks import growth, huge, measure, terrain, verbs
+from benchmarks import graph, growth, huge, measure, terrain, verbs
 from pcqa_dist.metrics.registry import metric_names
 
-_BESIDE_PEER = ("pointpca_plus", "commands", "metrics", "sample")
-_ORDINARY = (*_BESIDE_PEER, "growth", "interfaces", "verbs", "workers")
+_BESIDE_PEER = ("pointpca_plus", "commands", "metrics", "sample", "sample_accuracy")
+_ORDINARY = (*_BESIDE_PEER, "growth", "interfaces", "verbs", "workers", "graph")
 
 
 @click.command()
@@ -19,7 +19,7 @@ _ORDINARY = (*_BESIDE_PEER, "growth", "interfaces", "verbs", "workers")
     "--data",
     type=Path,
     default=os.environ.get("PCQA_TEST_DATA"),
-    help="The folder of real clouds, for the first four suites.  [default: $PCQA_TEST_DATA]",
+    help="The folder of real clouds, for the suites beside the peer.  [default: $PCQA_TEST_DATA]",
 )
 @click.option("--keep", type=Path, help="Write the generated clouds here, or reuse them.")
 @click.option("--size", "sizes", type=int, multiple=True, default=(20_000, 10**6, 10**7))
@@ -56,10 +56,13 @@ def main(
                 verbs.run(folder, size)
         if "workers" in suites:
             growth.workers(folder)
+        if "graph" in suites:
+            graph.run()
         if "large" in suites:
-            huge.run(folder, 20_000_000, in_memory=True)
+            ways = ["in memory", "threads", "processes"]
+            huge.run(folder, 20_000_000, {"voxel": ways, "half": ways[:2]})
         if "huge" in suites:
-            huge.run(folder, 200_000_000, in_memory=False)
+            huge.run(folder, 200_000_000, {"voxel": ["threads", "processes"]})
 
 
 if __name__ == "__main__":

@@ -9,21 +9,20 @@ from benchmarks.measure import run_pcqa, show
 from benchmarks.terrain import write_pair
 
 _METRICS = ("-m", "pointpca_plus", "-m", "mpeg", "--format", "json")
-_LIMIT = ("--memory-limit", "2GB")
-_PROCESSES = ("--scheduler", "processes")
+_WAYS = {
+    "in memory": (),
+    "threads": ("--memory-limit", "2GB"),
+    "processes": ("--memory-limit", "2GB", "--scheduler", "processes"),
+}
 
 
-def run(folder: Path, points: int, *, in_memory: bool) -> None:
-    """With `in_memory`, also compare the values, on a whole pair and with half of it missing."""
+def run(folder: Path, points: int, ways_by_kind: dict[str, list[str]]) -> None:
+    """The values of each way are compared with those of the first."""
     rows = []
-    for kind in ("voxel", "half") if in_memory else ("voxel",):
-        files = write_pair(folder, points, kind)
-        ways = {"in memory": ()} if in_memory else {}
-        ways |= {"2GB, threads": _LIMIT}
-        ways |= {"2GB, processes": _LIMIT + _PROCESSES} if kind == "voxel" else {}
-        first = None
-        for way, options in ways.items():
-            result = run_pcqa("score", *files, *_METRICS, *options, "--scratch", folder)
+    for kind, ways in ways_by_kind.items():
+        files, first = write_pair(folder, points, kind), None
+        for way in ways:
+            result = run_pcqa("score", *files, *_METRICS, *_WAYS[way], "--scratch", folder)
             (values,) = json.loads(result.output)
             first = first or values
             rows.append(
@@ -36,7 +35,7 @@ def run(folder: Path, points: int, *, in_memory: bool) -> None:
                     "largest relative difference": _difference(values, first),
                 }
             )
-    show(f"pointpca_plus and mpeg on {points:,} shuffled points", rows)
+    show(f"pointpca_plus and mpeg on {points:,} shuffled points, under 2GB", rows)
 
 
 def _difference(values: dict[str, Any], other: dict[str, Any]) -> float:

@@ -1,5 +1,6 @@
 """Side by side with `pointpca2`, on the benchmark pair: loot_O10 against loot_V_29."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -12,6 +13,7 @@ import pointpca2
 import pcqa_dist
 from benchmarks.measure import best_of, run_pcqa, run_python, show
 from pcqa_dist import Cloud
+from pcqa_dist.metrics.pointpca_plus.values import NAMES
 from pcqa_dist.metrics.registry import metric_names
 
 PPCA = "pointpca_plus"
@@ -136,6 +138,32 @@ class Peer:
             "sample=20000",
             [{"ours, s": ours, "pointpca3, s": theirs, "times faster": theirs / ours}],
         )
+
+    def sample_accuracy(self, seeds: int = 100) -> None:
+        sweep = [f"{PPCA}:sample=20000,seed={seed},as=s{seed}" for seed in range(seeds)]
+        result = pcqa_dist.score(self._a, self._b, metrics=[PPCA, *sweep])
+        covered = [
+            abs(result[f"s{seed}.{name}"] - result[f"{PPCA}.{name}"]).item()
+            <= 1.96 * result[f"s{seed}.{name}_se"].item()
+            for seed in range(seeds)
+            for name in NAMES
+        ]
+        files = {file.stem: file for file in self._clouds.iterdir()}
+        pairs = json.loads(files["expected"].read_text())
+        quick, shifts = [f"{name}:sample=20000" for name in metric_names()[:2]], []
+        for name, pair in pairs.items():
+            clouds = [pcqa_dist.read_cloud(files[each]) for each in (pair["reference"], name)]
+            full, sampled = (
+                pcqa_dist.score(*clouds, metrics=metrics, model="general").predicted_mos.item()
+                for metrics in (None, quick)
+            )
+            shifts.append(abs(full - sampled))
+        row = {
+            f"coverage of 95% intervals, {seeds} seeds": float(np.mean(covered)),
+            "of the worst feature": float(np.reshape(covered, (seeds, -1)).mean(axis=0).min()),
+            f"largest shift of predicted_mos, {len(pairs)} pairs": max(shifts),
+        }
+        show("Accuracy of sample=20000", [row])
 
     def _database_seconds(self) -> float:
         lines = ["reference,distorted"]

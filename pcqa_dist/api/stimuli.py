@@ -13,7 +13,7 @@ from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.engine.graph import attempt
 from pcqa_dist.engine.inputs import CloudInput
 from pcqa_dist.engine.plan import Pair
-from pcqa_dist.engine.rows import Entry, Row, align, as_record, failure_text, make_row
+from pcqa_dist.engine.rows import NOTE, Entry, Row, align, as_record, failure_text, make_row
 from pcqa_dist.engine.running import compute_pairs
 from pcqa_dist.errors import InputError, PcqaError
 from pcqa_dist.version import __version__
@@ -43,18 +43,15 @@ def score_stimuli(
             results = dict(store.history.results)
         pending, plan = _pending(pairs, results, request.maps), _plan(entries, request)
         executor = stack.enter_context(open_executor(**compute)) if pending else None
-        is_new = store is not None and (bool(pending) or not store.has_finished(plan))
-        if store and is_new:
+        if store and pending:
             store.begin(plan)
         if store and results:
             _log.info("%d of %d pairs are still to compute.", len(pending), len(pairs))
         outcomes = compute_pairs(pending, executor, store, maps=request.maps) if executor else {}
         results |= {key: as_record(outcome) for key, outcome in outcomes.items()}
         predictions = _predict(entries, results, request.model) if request.model else {}
-        if store and is_new:
-            store.journal.finish(predictions)
         if store:
-            store.publish()
+            store.finish(plan, predictions)
 
     errors = [outcome.error for outcome in outcomes.values() if outcome.error]
     for error in {repr(error): error for error in errors}.values():
@@ -140,7 +137,7 @@ def _model_name(model: Any) -> str:
 def _predict(entries: list[Entry], results: Mapping[str, Any], model: Any) -> dict[str, Row]:
     """The model's columns for each stimulus that has all its values."""
     rows = [
-        row for entry in entries if not {"error", "note"} & (row := _values(entry, results)).keys()
+        row for entry in entries if not {"error", NOTE} & (row := _values(entry, results)).keys()
     ]
     if not rows:
         return {}

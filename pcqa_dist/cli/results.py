@@ -9,14 +9,13 @@ from pcqa_dist.cli.output import print_rows
 
 # Up to this many rows, a table can turn sideways and show every column.
 _FEW_ROWS = 6
+_NOTE = "predicted_mos.note"
 
 
 def print_results(rows: Sequence[dict[str, Any]], output_format: str, *, brief: bool) -> None:
     """Print rows, then the failures; exit with status 1 if there are any."""
     if output_format == "table" and rows:
-        shown = [
-            name for name in rows[0] if name not in ("reference", "distorted", "error", "note")
-        ]
+        shown = [name for name in rows[0] if name not in ("reference", "distorted", "error", _NOTE)]
         if brief or len(rows) > _FEW_ROWS:
             shown = _headline_columns(shown, rows[0])
         print_rows([{name: row[name] for name in shown} for row in rows], output_format)
@@ -25,8 +24,8 @@ def print_results(rows: Sequence[dict[str, Any]], output_format: str, *, brief: 
     else:
         print_rows(rows, output_format)
     for row in rows:
-        if row.get("note") and output_format == "table":
-            click.echo(f"{row['stimulus']}: {row['note']}", err=True)
+        if row.get(_NOTE) and output_format == "table":
+            click.echo(f"{row['stimulus']}: {row[_NOTE]}", err=True)
         if row.get("error"):
             click.echo(f"Failed: {row['stimulus']}: {row['error']}", err=True)
     if any(row.get("error") for row in rows):

@@ -64,7 +64,7 @@ class History:
     results : dict
         By result key. A success is never replaced by a failure.
     plans : list
-        Each run's plan, with `finished` set.
+        Each run's plan, with its `predictions`, which are None if it never finished.
     origins : dict
         The journal and the slot of each result.
     damaged : list
@@ -92,7 +92,7 @@ class History:
     def _replay(self, journal: Journal) -> None:
         run = self._records(journal.shelf("run"))
         if _PLAN in run:
-            self.plans.append(run[_PLAN] | {"finished": _PREDICTIONS in run})
+            self.plans.append(run[_PLAN] | {"predictions": run.get(_PREDICTIONS)})
             merge_entries(self.entries, run[_PLAN]["entries"], run.get(_PREDICTIONS, {}))
         for slot, results in self._records(journal.shelf("results")).items():
             for key, result in results.items():

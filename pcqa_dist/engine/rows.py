@@ -7,6 +7,7 @@ from pcqa_dist.errors import PcqaError
 from pcqa_dist.metrics.base import NoColourError
 
 Row = dict[str, Any]
+NOTE = "predicted_mos.note"
 
 
 class Entry(TypedDict):
@@ -73,13 +74,13 @@ def make_row(entry: Entry, results: Mapping[str, Mapping[str, Any]]) -> Row:
         else:
             errors.append(result["error"])
     # Several metrics often fail for one reason, and one line of it is enough.
-    remarks = {"note": next(iter(notes), None), "error": next(filter(None, errors), None)}
+    remarks = {NOTE: next(iter(notes), None), "error": next(filter(None, errors), None)}
     return entry["carried"] | entry["predicted"] | values | {n: r for n, r in remarks.items() if r}
 
 
 def align(rows: list[Row]) -> list[Row]:
     """Give all rows the same columns, with remarks last."""
     columns = dict.fromkeys(name for row in rows for name in row)
-    ordered = sorted(columns, key=lambda name: name in ("note", "error"))
-    blank = {name: "" if name in ("note", "error") else None for name in ordered}
+    ordered = sorted(columns, key=lambda name: name in (NOTE, "error"))
+    blank = {name: "" if name in (NOTE, "error") else None for name in ordered}
     return [blank | row for row in rows]

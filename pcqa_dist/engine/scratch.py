@@ -37,8 +37,10 @@ def work_folder(batches: Sequence[Batch], executor: Executor, store: Any) -> Ite
     scratch = executor.resources.scratch if on_disk else None
     if store is not None:
         path = f"{scratch}/pcqa-{store.id}" if scratch else f"{store.path}/_work"
+    elif scratch:
+        path = f"{scratch}/pcqa-{uuid.uuid4().hex}"
     else:
-        path = f"{scratch or tempfile.gettempdir()}/pcqa-{uuid.uuid4().hex}"
+        path = tempfile.mkdtemp(prefix="pcqa-")  # which other users of the machine cannot read
     finished = False
     try:
         if on_disk:

@@ -46,30 +46,31 @@ def read_provenance(path: Any) -> dict[str, Any]:
 class Store:
     """A store that is open for one run. `journal` is that run's, once it has begun."""
 
-    journal: Journal
-
     def __init__(self, path: str) -> None:
         self.path, self.id = path, _read_id(path)
         self.history = History.read(f"{path}/_runs")
         self.history.discard_damage()
+        self.journal: Journal | None = None
 
     @property
     def maps(self) -> str:
         folders.make_group(f"{self.path}/_maps")
         return f"{self.path}/_maps"
 
-    def has_finished(self, plan: dict[str, Any]) -> bool:
-        """Whether the last run was this very one, and came to its end."""
-        last = self.history.plans[-1] if self.history.plans else {"finished": False}
-        return last["finished"] and all(last[name] == plan[name] for name in plan)
-
-    def begin(self, plan: dict[str, Any]) -> None:
+    def begin(self, plan: dict[str, Any]) -> Journal:
         self.journal = Journal.begin(f"{self.path}/_runs", plan)
+        return self.journal
 
-    def publish(self) -> None:
-        """Bring the table up to date with the journal."""
-        history = History.read(f"{self.path}/_runs")
-        write_table(self.path, _provenance(history) | {"pcqa_id": self.id}, _rows(history))
+    def finish(self, plan: dict[str, Any], predictions: dict[str, Row]) -> None:
+        """End the run, and bring the table up to date. A run that adds nothing leaves no record."""
+        last = self.history.plans[-1] if self.history.plans else {}
+        is_repeat = (plan | {"predictions": predictions}).items() <= last.items()
+        if self.journal or not is_repeat:
+            (self.journal or self.begin(plan)).finish(predictions)
+            self.history = History.read(f"{self.path}/_runs")
+        write_table(
+            self.path, _provenance(self.history) | {"pcqa_id": self.id}, _rows(self.history)
+        )
 
 
 @contextmanager
@@ -123,5 +124,9 @@ def _rows(history: History) -> list[Row]:
 
 
 def _provenance(history: History) -> dict[str, Any]:
-    runs = [{name: plan[name] for name in plan if name != "entries"} for plan in history.plans]
+    runs = [
+        {name: plan[name] for name in plan if name not in ("entries", "predictions")}
+        | {"finished": plan["predictions"] is not None}
+        for plan in history.plans
+    ]
     return FORMAT | {"runs": runs}

@@ -1,0 +1,51 @@
+"""A run outlives a worker, and ends cleanly with its scheduler."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import dask
+import pytest
+import xarray
+from distributed import LocalCluster
+
+import pcqa_dist
+from pcqa_dist.errors import ClusterError
+from tests.support import runs
+from tests.support.runs import METRIC, assert_same_values
+
+
+def test_a_worker_is_killed_in_the_middle_of_a_pair(tmp_path, store, cluster, spy):
+    manifest = runs.write_database(tmp_path, 1, 1, points=20_000)
+    options = {"metrics": spy, "chunk_points": 500}
+    expected = pcqa_dist.run(manifest, **options)
+    chunks, pids = spy.slabs(), cluster.run(os.getpid)
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "5m"})
+    with patient, ThreadPoolExecutor(1) as background:
+        run = background.submit(pcqa_dist.run, manifest, store, client=cluster, **options)
+        runs.wait_until(lambda: spy.slabs() >= chunks + 10)
+        os.kill(min(pids.values()), signal.SIGKILL)
+        assert spy.slabs() < 2 * chunks
+        run.result(timeout=60)
+    cluster.wait_for_workers(2, timeout=60)  # its nanny starts another, which later tests need
+    assert_same_values(xarray.open_zarr(store), expected)
+    assert spy.slabs() - 2 * chunks <= 1  # the chunk that it was in
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["chunks", "batches"])
+def test_the_loss_of_the_scheduler_is_named(manifest, store, whole):
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    options |= {"processes": False, "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=8 - 7 * whole, **options) as doomed,
+        ThreadPoolExecutor(1) as background,
+    ):
+        run = background.submit(
+            pcqa_dist.run, manifest, store, metrics=METRIC, scheduler=doomed.scheduler_address
+        )
+        runs.wait_until(lambda: doomed.scheduler.tasks)
+        doomed.sync(doomed.scheduler.close)
+        with pytest.raises(ClusterError, match="scheduler has gone"):
+            run.result(timeout=60)
+    pcqa_dist.run(manifest, store, metrics=METRIC)
+    assert_same_values(xarray.open_zarr(store), pcqa_dist.run(manifest, metrics=METRIC))
