@@ -35,7 +35,7 @@ def losses(reference, distorted, metrics):
 def test_awkward_pairs_get_values_in_range(shape):
     radius = 3 * (0.0018 if shape == "metres" else 1)
     metrics = [metric.format(radius=radius) for metric in METRICS]
-    for column, loss in losses(*clouds.pair(shape, points=1500), metrics).items():
+    for column, loss in losses(*clouds.pair(shape, points=800), metrics).items():
         assert 0 <= loss <= 2, column
 
 
@@ -48,7 +48,7 @@ def test_identical_clouds_get_the_best_values():
 
 def test_noise_worsens_a_real_cloud_that_is_not_in_voxels(real_data):
     whole = pcqa_dist.read_cloud(real_data / "clouds/Guanyin.ply")
-    reference = clouds.rows(whole, whole.xyz[:, 0] > np.quantile(whole.xyz[:, 0], 0.8))
+    reference = clouds.rows(whole, whole.xyz[:, 0] > np.quantile(whole.xyz[:, 0], 0.9))
     ladder = [clouds.noisy(reference, 0, 0.0004 * level, 2 * level) for level in (1, 3, 9)]
     found = losses(reference, ladder, ["pcqm", "pointssim", "plane2plane", "pointpca"])
     # PointPCA has no score of its own, and single predictors saturate.

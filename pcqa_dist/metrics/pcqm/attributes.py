@@ -33,11 +33,14 @@ def paired_attributes(
     """Each anchor's record. `total` is the number of points in the distorted cloud."""
     found = distorted.nearest(anchors, k)
     points, (positions, members) = found.points, nearest_members(found, min(k, total))
-    quadrics = fit_quadrics(anchors.xyz, points, Lists.of_rows(positions))
-    height, nearest = quadrics.coefficients[5], points.xyz.take(positions[:, 0], axis=0)
-    projection = anchors.xyz + (height * quadrics.axes[2]).T
+    nearest = points.xyz.take(positions[:, 0], axis=0)
     dx, dy, dz = (nearest - anchors.xyz).T
-    overshoots = height * height > dx * dx + dy * dy + dz * dz
+    gaps = dx * dx + dy * dy + dz * dz
+    # An anchor that is also a distorted point is its own projection, and needs no fit.
+    lists = Lists.of_rows(positions, np.where(gaps > 0, positions.shape[1], 0))
+    quadrics = fit_quadrics(anchors.xyz, points, lists)
+    height = quadrics.coefficients[5]
+    projection, overshoots = anchors.xyz + (height * quadrics.axes[2]).T, height * height > gaps
     records = make_records(
         anchors.xyz,
         np.where(overshoots[:, None], nearest, projection),
