@@ -15,6 +15,7 @@ from pcqa_dist.evaluation.candidates import Lineup, should_train
 from pcqa_dist.evaluation.columns import Columns, requests, require_columns
 from pcqa_dist.evaluation.result import Evaluation
 from pcqa_dist.evaluation.study import Settings
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.tables import read_bytes
 from pcqa_dist.reporting import page, sections
 
@@ -74,7 +75,8 @@ def report(
         chapters.append(sections.provenance_chapter(origins))
     text = page.render(title, chapters)
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(text, encoding="utf-8", errors="backslashreplace")
+    with replacing(output) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     logger.info("Wrote %s (%.1f MB)", output, output.stat().st_size / 1e6)
     return output
 

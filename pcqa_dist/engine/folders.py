@@ -1,6 +1,7 @@
 """Folders of Zarr data, on a local disk or at a URL."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from zarr.storage import FsspecStore, LocalStore
 
 from pcqa_dist.errors import InputError, StorageError
 from pcqa_dist.io.paths import is_url
+
+_LITTER = re.compile(r"\.lock|zarr\.[0-9a-f]{32}\.partial")
 
 
 def zarr_store(path: str) -> Store:
@@ -89,7 +92,7 @@ def group_attributes(path: str) -> dict[str, Any]:
 def require_vacant(path: str, purpose: str) -> None:
     """Refuse a place that holds anything but the litter of a write that was killed."""
     is_file = not is_url(path) and Path(path).is_file()
-    if is_file or any(not name.endswith((".partial", ".lock")) for name in names_in(path)):
+    if is_file or any(not _LITTER.fullmatch(name) for name in names_in(path)):
         raise InputError(f"{path}: exists and is not {purpose}; name a new or empty folder.")
 
 

@@ -145,6 +145,10 @@ class _Run:
 
 def score_pairs(batch: Batch, destination: Destination, resources: Resources) -> dict[str, Outcome]:
     """The task that runs a whole batch, with the same graphs, inside one worker."""
+    # A worker that was lost may have committed the batch without being able to say so.
+    done = destination.journal and destination.journal.shelf("results").recall(destination.slot)
+    if done and all("values" in record for record in done.values()):
+        return {key: Outcome(record["values"], record["maps"]) for key, record in done.items()}
     return score_batch(batch, destination, Executor(resources))
 
 

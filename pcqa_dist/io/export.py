@@ -6,14 +6,13 @@ import json
 import math
 import os
 import re
-import shutil
 import unicodedata
-import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.cells import Cell, as_truths, column_readings, guard, is_blank
 from pcqa_dist.io.names import TEXT_COLUMNS
 
@@ -60,18 +59,9 @@ def write_rows(rows: Any, path: str | os.PathLike[str]) -> None:
         data = format_rows(rows, _SUFFIXES[suffix]).encode(errors="backslashreplace")
     else:
         raise InputError(f"{path}: end the name with one of {', '.join(_SUFFIXES)} or .xlsx")
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(data)
-        if target.is_file():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(data)
 
 
 def plain_rows(rows: Any) -> tuple[list[str], list[Record]]:

@@ -3,20 +3,17 @@
 import itertools
 import os
 import re
-import tempfile
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.io.columns import NORMAL, REFLECTANCE, RGB, XYZ, Columns
 from pcqa_dist.io.formats.ply_header import PLY_TYPES
-from pcqa_dist.io.paths import PathLike, is_url
+from pcqa_dist.io.paths import PathLike
 
 _TYPE_NAMES = {np.dtype("<" + code): name for name, code in PLY_TYPES.items()}
 _BATCH_POINTS = 1 << 16
@@ -52,12 +49,8 @@ def write_ply(
     if count is None:
         raise InputError(f"{name}: writing blocks needs count, the number of points in all.")
     extra = {key: _field(key, values, count, name) for key, values in (fields or {}).items()}
-    try:
-        with _replacing(name) as file:
-            _write(file, _batches(cloud, extra, count, name), count, text)
-    except OSError as error:
-        reason = error.strerror or error
-        raise InputError(f"{name} cannot be written: {reason}. Choose another place.") from None
+    with replacing(name) as draft, draft.open("x+b") as file:
+        _write(file, _batches(cloud, extra, count, name), count, text)
 
 
 def _field(key: str, values: Any, count: int, name: str) -> np.ndarray:
@@ -156,22 +149,3 @@ def _lines(columns: Columns) -> bytes:
         whole = ((np.abs(values) < 2.0**53) & (values == np.rint(values))).all()
         cells.append(map(repr, (values.astype(np.int64) if whole else values).tolist()))
     return ("\n".join(map(" ".join, zip(*cells, strict=True))) + "\n").encode()
-
-
-@contextmanager
-def _replacing(name: str) -> Iterator[BinaryIO]:
-    """A temporary file that takes the place of `name` once it is complete."""
-    folder = Path(tempfile.gettempdir()) if is_url(name) else Path(name).parent
-    partial = folder / f".{uuid.uuid4().hex}.partial"
-    try:
-        with partial.open("x+b") as file:
-            yield file
-        if is_url(name):
-            import fsspec
-
-            system, key = fsspec.url_to_fs(name)
-            system.put_file(str(partial), key)
-        else:
-            partial.replace(name)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.paths import PathLike, is_url, open_binary
-from pcqa_dist.io.ply_writer import _replacing
 
 _FORMAT, _VERSION = "pcqa_dist.pcm_rr", 1
 _FEATURES = 21
@@ -48,8 +48,8 @@ def check_destination(path: PathLike) -> None:
 
 def write_reduced_reference(path: PathLike, reduced: ReducedReference) -> None:
     content = {"format": _FORMAT, "version": _VERSION, **asdict(reduced)}
-    with _replacing(os.fspath(path)) as file:
-        file.write(f"{json.dumps(content, indent=1)}\n".encode())
+    with replacing(path) as draft:
+        draft.write_text(f"{json.dumps(content, indent=1)}\n")
 
 
 def read_reduced_reference(path: PathLike, metric_version: int) -> ReducedReference:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.names import some
 from pcqa_dist.models.archive import model_bytes, read_model
 from pcqa_dist.models.model import NAME, SUFFIX, Model, check_name
@@ -84,19 +85,11 @@ def file_name(model: Model) -> str:
 
 def write_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
     """Write a model's file, whole or not at all."""
-    data = model_bytes(model)
-    partial = path.parent / f".{os.urandom(8).hex()}.partial"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            # Claims the name, so that of two writers at once only one succeeds.
-            path.touch(exist_ok=overwrite)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}; choose another place") from error
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(model_bytes(model))
+        # Claims the name, so that of two writers at once only one succeeds.
+        path.touch(exist_ok=overwrite)
 
 
 def _files_in(folder: Path) -> dict[tuple[str, int], Path]:
