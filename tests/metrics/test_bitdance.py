@@ -53,7 +53,7 @@ def test_cells_of_scaled_voxels_keep_their_ties_in_any_chunks():
 
 @pytest.mark.parametrize("shape", clouds.SHAPES)
 def test_is_symmetric_and_zero_only_for_equal_clouds(shape):
-    a, b = clouds.pair(shape)
+    a, b = clouds.pair(shape, points=1500)
     assert 0 < bitdance(a, b)["score"] == bitdance(b, a)["score"] <= np.log(2) ** 0.5
     assert bitdance(a, a)["score"] == 0
 

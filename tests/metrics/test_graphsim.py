@@ -105,7 +105,7 @@ def test_the_seed_alone_chooses_the_draw():
 
 @pytest.mark.parametrize("shape", clouds.SHAPES)
 def test_is_one_only_for_equal_clouds(shape):
-    a, b = clouds.pair(shape)
+    a, b = clouds.pair(shape, points=1500)
     assert 0 <= graphsim(a, b, "count=8", workers=1)["score"] < 1
     # By the definition, coincident points all pair with the first, and strays can lack a graph.
     if shape not in ("duplicates", "far outliers"):

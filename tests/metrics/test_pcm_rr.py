@@ -67,7 +67,7 @@ def test_estimated_normals_and_repeated_points_match_the_definition():
 
 @pytest.mark.parametrize("shape", clouds.SHAPES)
 def test_is_zero_only_for_equal_clouds(shape):
-    a, b = clouds.pair(shape)
+    a, b = clouds.pair(shape, points=1500)
     assert 0 < pcm_rr(a, b)["score"] < np.inf
     assert pcm_rr(a, a)["score"] == 0
 
