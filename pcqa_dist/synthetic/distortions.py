@@ -86,7 +86,7 @@ class GaussianNoise(Distortion):
 
     def _apply(self, cloud: Cloud, random: np.random.RandomState) -> Cloud:
         xyz, rgb = cloud.xyz, cloud.rgb
-        if self.colour:
+        if self.colour and rgb is not None:
             rgb = _to_colours(rgb + random.normal(0, self.colour, xyz.shape))
         if not self.geometry:
             return Cloud.unchecked(xyz, rgb)
@@ -109,6 +109,7 @@ class ColourNoise(Distortion):
         return True
 
     def _apply(self, cloud: Cloud, random: np.random.RandomState) -> Cloud:
+        assert cloud.rgb is not None
         chosen = random.permutation(len(cloud))[: round(len(cloud) * self.percent / 100)]
         offsets = np.zeros((len(cloud), 1), np.int16)
         offsets[chosen, 0] = random.randint(
