@@ -81,7 +81,7 @@ class HeldColumnsJob(Job):
     """For a cloud in memory, the columns of all slabs travel to the task that joins them."""
 
     def close(self, gathered: Any, number: int, chunk: Points) -> list[Any]:
-        return [join_columns(gathered)]
+        return gathered
 
 
 @dataclass(frozen=True)

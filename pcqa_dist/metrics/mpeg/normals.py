@@ -14,7 +14,7 @@ from pcqa_dist.jit import inline, kernel
 from pcqa_dist.metrics.mpeg.rules import Rules
 from pcqa_dist.metrics.mpeg.ties import EXACT_STOP, START, STOP, Ties, tie_sets
 from pcqa_dist.metrics.reducers import Maximum
-from pcqa_dist.metrics.shared.neighbourhoods import Lists, frames
+from pcqa_dist.metrics.shared.normals import estimate_normals
 from pcqa_dist.metrics.stages import CloudRef, add_fields, pool
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Columns, Points
@@ -26,7 +26,7 @@ _GIFT_BITS = 28
 async def with_normals(reference: CloudRef, source: str, k: int) -> tuple[CloudRef, float]:
     """The reference with `normals`, and the factor that makes whole numbers of them."""
     if source == "estimated":
-        return await add_fields(_estimate, reference, reference, k), 2.0**_GIFT_BITS
+        return await add_fields(estimate_normals, reference, reference, k), 2.0**_GIFT_BITS
     pooled = await pool(_components, reference, reducers={"sizes": Maximum()})
     return reference, 2.0 ** (_GIFT_BITS - math.frexp(pooled["sizes"])[1])
 
@@ -78,12 +78,6 @@ def received_normals(ties: Ties, scale: float) -> NDArray[np.float32]:
 def _used(ties: Ties) -> NDArray[np.int64]:
     """The spans of the entries that D2 looks at."""
     return ties.spans if ties.rules.average_normals else ties.spans[:, :1] + np.array([0, 1, 1])
-
-
-def _estimate(anchors: Points, cloud: Halo, k: int) -> Columns:
-    found = cloud.nearest(anchors, k)
-    normals = frames(found.points.padded, Lists.of_rows(found.index)).normals
-    return {"normals": normals.astype(np.float32)}
 
 
 def _components(anchors: Points) -> Columns:
