@@ -13,7 +13,11 @@ from dask_jobqueue import SLURMCluster
 
 
 def start_cluster(
-    interface: str, jobs: int = 10, walltime: str = "2h", **job_options: Any
+    interface: str,
+    node_interface: str | None = None,
+    jobs: int = 10,
+    walltime: str = "2h",
+    **job_options: Any,
 ) -> SLURMCluster:
     """A scheduler on one interface of this machine, with up to `jobs` jobs of one worker each.
 
@@ -34,7 +38,8 @@ def start_cluster(
             "--dashboard-address=127.0.0.1:0",
         ],
         protocol="tls://",
-        # Workers listen on the interface by which they reach the scheduler, whatever its name.
+        # Without an interface, each would listen on all of its machine's.
+        interface=node_interface or interface,
         scheduler_options={"interface": interface, "dashboard_address": "127.0.0.1:0"},
         **job_options,
     )
@@ -45,6 +50,7 @@ def start_cluster(
 
 @click.command(context_settings={"show_default": True, "allow_interspersed_args": False})
 @click.option("--interface", required=True, help="This machine's link to the nodes, such as ib0.")
+@click.option("--node-interface", help="Its name on the nodes, if that differs.")
 @click.option("--jobs", default=10, help="The most jobs at once.")
 @click.option("--cores", default=8, help="Per job.")
 @click.option("--memory", default="16GB", help="Per job.")

@@ -52,5 +52,6 @@ def test_adaptive_jobs(start, manifest, tmp_path):
     (script,) = (file.read_text() for file in tmp_path.glob("job-*.sh"))
     assert "#SBATCH -t 100\n" in script
     assert " tls://127.0.0.1:" in script
+    assert " --interface lo" in script
     lifetime, stagger = map(float, re.findall(r"--lifetime\S*=([\d.]+)s", script))
     assert 0.75 * 6000 < lifetime - stagger < lifetime + stagger < 0.95 * 6000
