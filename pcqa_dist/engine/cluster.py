@@ -5,7 +5,7 @@ import os
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from dask.system import CPU_COUNT
 from dask.task_spec import TaskRef
 from dask.utils import parse_timedelta
 from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
 
 from pcqa_dist.engine import resources as sizing
 from pcqa_dist.engine.executors import Executor
@@ -32,6 +33,10 @@ _SAFE_SHARE = 0.75
 _SMALLEST_WORKER = 2 * PROCESS_BYTES
 _CONNECT_SECONDS = 10
 _NO_WORKERS_TIMEOUT = "1h"  # a batch queue can take a while
+_NO_SCHEDULER = (
+    "The scheduler has gone or has dropped the run; see that it is up, and run the same command "
+    "to resume."
+)
 
 
 def local_cluster(
@@ -56,16 +61,18 @@ def local_cluster(
     memory = max(total - PROCESS_BYTES, _SMALLEST_WORKER)
     count = min(workers or CPU_COUNT, memory // _SMALLEST_WORKER)
     # Left to their defaults, the scheduler's and the workers' pages listen on every interface.
-    return Client(
+    client = Client(
         n_workers=count,
         threads_per_worker=1,
         memory_limit=memory // count,
         host="127.0.0.1",
-        protocol="tcp://",
         dashboard_address=f"127.0.0.1:{dashboard_port}",
         worker_dashboard_address="127.0.0.1:0",
         silence_logs=logging.ERROR,
     )
+    # Otherwise Dask gives up for good on a worker that takes over 15 s to restart.
+    client.cluster.adapt(minimum=count, maximum=count)
+    return client
 
 
 @contextmanager
@@ -77,13 +84,17 @@ def open_cluster(
     chunk_points: int | None,
     scratch: str | None,
 ) -> Iterator["ClusterExecutor"]:
+    is_local = client is None and scheduler == "processes"
     with ExitStack() as stack:
-        if client is None and scheduler == "processes":
+        if is_local:
             client = stack.enter_context(local_cluster(workers, memory))
             _log.info("Dashboard: %s", client.dashboard_link)
         elif client is None:
             client = stack.enter_context(_connect(os.fspath(scheduler or "")))
-        executor = ClusterExecutor(client, memory, chunk_points, scratch)
+        stack.enter_context(_reporting_loss(client))
+        executor = ClusterExecutor(
+            client, None if is_local else workers, memory, chunk_points, scratch
+        )
         stack.callback(executor.cancel)
         yield executor
 
@@ -105,13 +116,40 @@ def _connect(scheduler: str) -> Client:
         ) from error
 
 
+class _WorkersDiedError(ClusterError):
+    """Unlike Dask's own error, this is not taken for a metric's failure on its way up."""
+
+
+@contextmanager
+def _reporting_loss(client: Any) -> Iterator[None]:
+    """Dask shows a lost scheduler as any of several errors, for which no pair is to blame."""
+    try:
+        yield
+    except KilledWorker as error:
+        raise _WorkersDiedError(
+            "Workers keep dying on one task; see their logs, and give them more memory."
+        ) from error
+    except Exception as error:
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+            raise ClusterError(_NO_SCHEDULER) from error
+        raise
+
+
 class ClusterExecutor(Executor):
-    """Runs graphs through a client, whose workers have been checked."""
+    """Runs graphs through a client, whose workers have been checked.
+
+    The work is divided for the cores that are there, or for `cores` if more are expected.
+    """
 
     remote = True
 
     def __init__(
-        self, client: Client, memory: int | None, chunk_points: int | None, scratch: str | None
+        self,
+        client: Any,
+        cores: int | None,
+        memory: int | None,
+        chunk_points: int | None,
+        scratch: str | None,
     ) -> None:
         self._client, self._cancelled = client, False
         self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -123,9 +161,8 @@ class ClusterExecutor(Executor):
         limit = min(_SAFE_SHARE * limit, memory / len(workers) if memory else limit)
         usable = sizing.memory_for_points(limit)
         threads = [worker["nthreads"] for worker in workers]
-        super().__init__(
-            Resources(sum(threads), usable, usable // max(threads), chunk_points, scratch)
-        )
+        slots = max(sum(threads), cores or 0)
+        super().__init__(Resources(slots, usable, usable // max(threads), chunk_points, scratch))
 
     def compute(
         self,
@@ -137,13 +174,14 @@ class ClusterExecutor(Executor):
         if self._cancelled:
             raise ClusterError("The run was stopped.")
         wanted = [task.key for task in (*fetch, *keep)]
-        futures = self._client.get(graph.tasks, [*wanted, *graph.steps], sync=False)
-        self._futures.update(futures)
-        while advance and len(futures) > len(wanted):
-            futures.pop().add_done_callback(lambda done: advance(graph.steps[done.key]))
-        fetched, kept = futures[: len(fetch)], futures[len(fetch) : len(wanted)]
-        self._wait(fetched)
-        return self._client.gather(fetched), kept
+        with _reporting_loss(self._client):
+            futures = self._client.get(graph.tasks, [*wanted, *graph.steps], sync=False)
+            self._futures.update(futures)
+            while advance and len(futures) > len(wanted):
+                futures.pop().add_done_callback(lambda done: advance(graph.steps[done.key]))
+            fetched, kept = futures[: len(fetch)], futures[len(fetch) : len(wanted)]
+            self._wait(fetched)
+            return self._client.gather(fetched), kept
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
         return self._submitter.submit(_named(function), __version__, function, *args)
@@ -161,7 +199,7 @@ class ClusterExecutor(Executor):
         return self._client.gather(futures)
 
     def check_access(self, files: Sequence[str], folders: Sequence[str]) -> None:
-        for address, unseen in self._client.run(_first_unseen, [*folders, *files]).items():
+        for address, unseen in self._ask_workers(_first_unseen, [*folders, *files]).items():
             if unseen:
                 raise ClusterError(
                     f"{unseen}: the worker {address} cannot see this; keep inputs, store and "
@@ -169,14 +207,16 @@ class ClusterExecutor(Executor):
                 )
 
     def is_worker_death(self, error: BaseException | None) -> bool:
-        return isinstance(error, KilledWorker)
+        return isinstance(error, KilledWorker | _WorkersDiedError)
 
     def watch(self) -> None:
-        if self._client.status == "running" and self._client.nthreads():
+        if self._cancelled:
+            raise ClusterError("The run was stopped.")
+        if self._client.status != "running":
+            raise ClusterError(_NO_SCHEDULER)
+        if self._client.nthreads():
             self._deserted_since = None
             return
-        if self._client.status == "closed":
-            raise ClusterError("The scheduler has gone; start it again and rerun to resume.")
         setting = "distributed.scheduler.no-workers-timeout"
         patience = parse_timedelta(dask.config.get(setting) or _NO_WORKERS_TIMEOUT)
         if self._deserted_since is None:
@@ -192,7 +232,9 @@ class ClusterExecutor(Executor):
         self._cancelled = True
         if self._client.status == "running":
             self._submitter.shutdown(wait=False)
-            self._client.cancel(list(self._futures))
+            # Not `Client.cancel`: the scheduler drops a client that cancels an inner task's input.
+            for future in list(self._futures):
+                future.release()
 
     def _wait(self, futures: list[Any]) -> None:
         for future in futures:
@@ -208,6 +250,17 @@ class ClusterExecutor(Executor):
             self._wait([self._client.submit(int, pure=False)])
         return list(workers.values())
 
+    def _ask_workers(self, function: Callable[..., Any], *args: Any) -> dict[str, Any]:
+        """Each worker's answer, but for those that are dying or cut off, which Dask will drop."""
+        answers = self._client.run(function, *args, on_error="return")
+        for address, answer in answers.items():
+            if isinstance(answer, Exception) and not isinstance(answer, OSError):
+                raise ClusterError(
+                    f"The worker {address} cannot run our code ({answer!r}); install the same "
+                    "Python and packages on every node."
+                ) from answer
+        return {address: a for address, a in answers.items() if not isinstance(a, OSError)}
+
     def _check_versions(self) -> None:
         def installed() -> str:  # local, so that it travels to a worker that lacks the package
             try:
@@ -215,7 +268,7 @@ class ClusterExecutor(Executor):
             except ImportError:
                 return "no pcqa_dist"
 
-        for address, version in self._client.run(installed).items():
+        for address, version in self._ask_workers(installed).items():
             if version != f"pcqa_dist {__version__}":
                 raise ClusterError(
                     f"The worker {address} has {version}, but this is pcqa_dist {__version__}; "
