@@ -24,8 +24,12 @@ Names = str | Sequence[str] | None
 
 MOST_PANELS = 16
 MOST_3D_POINTS = 5_000_000
-_PICTURES = (".png", ".pdf", ".svg")
 _VIEWPOINT = ("azimuth", "elevation", "up")
+_OPTIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys((".png", ".pdf", ".svg"), ("reference", "distorted", "clouds", *_VIEWPOINT)),
+    ".html": ("points", *_VIEWPOINT),
+    ".ply": (),
+}
 
 
 def map_figure(
@@ -102,11 +106,9 @@ def save_map(
     """
     path = Path(output).expanduser()
     suffix = path.suffix.lower()
-    known = dict.fromkeys(_PICTURES, ("reference", "distorted", "clouds", *_VIEWPOINT))
-    known |= {".html": ("points", *_VIEWPOINT), ".ply": ()}
-    if suffix not in known:
-        raise InputError(f"{output}: cannot hold a map; end the name in {', '.join(known)}.")
-    if unused := sorted(options.keys() - {"limits", *known[suffix]}):
+    if suffix not in _OPTIONS:
+        raise InputError(f"{output}: cannot hold a map; end the name in {', '.join(_OPTIONS)}.")
+    if unused := sorted(options.keys() - {"limits", *_OPTIONS[suffix]}):
         raise InputError(f"{output}: {unused[0]} has no meaning for {suffix}; leave it out.")
     if path.exists() and not (overwrite and path.is_file()):
         raise InputError(f"{output} already exists; name another file, or pass --overwrite.")

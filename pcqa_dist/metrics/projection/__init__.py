@@ -37,7 +37,7 @@ class Projection(Metric):
         self.require_colour(reference, distorted)
         cameras = frame(reference, self.views, self.scale or await default_scale(reference))
         both = await together(*(render(cloud, cameras, colour) for cloud in (reference, distorted)))
-        return cameras, *both
+        return cameras, both[0], both[1]
 
     async def compare(
         self, reference: CloudRef, distorted: CloudRef, image_metric: Any, *args: Any

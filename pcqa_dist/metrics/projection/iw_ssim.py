@@ -51,7 +51,7 @@ def _weighted_similarity(x: Band, y: Band, parents: list[Enlarged]) -> float:
     margin = (len(WINDOW) - _BLOCK) // 2
     weights = weighted_loss = loss = 0.0
     for rows in strips(x.shape[0], len(WINDOW)):
-        pieces = trimmed(len(WINDOW), *(band[rows] for band in (x, y, *parents)))
+        pieces = trimmed(len(WINDOW), x[rows], y[rows], *(parent[rows] for parent in parents))
         if not pieces:
             continue
         losses = 1 - structure(moments(pieces[0], pieces[1], WINDOW)).ravel()
@@ -74,7 +74,7 @@ def _signal_model(x: Band, parents: list[Enlarged]) -> tuple[Floats, Floats]:
     """
     products = np.zeros((_BLOCK**2 + len(parents),) * 2)
     for rows in strips(x.shape[0], _BLOCK):
-        if pieces := trimmed(_BLOCK, *(band[rows] for band in (x, *parents))):
+        if pieces := trimmed(_BLOCK, x[rows], *(parent[rows] for parent in parents)):
             _add_products(_neighbours(*pieces), products)
     eigenvalues, axes = np.linalg.eigh(products / positions(x.shape, _BLOCK))
     real = eigenvalues > _SMALLEST_EIGENVALUE * max(1, eigenvalues[-1])

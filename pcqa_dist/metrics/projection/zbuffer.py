@@ -68,7 +68,7 @@ class ZBuffer(Reducer):
         xyz, rgb = values
         if state is None:
             state = np.zeros(self._length(_FIRST_TILES), np.int64)
-        axes, rgb = np.zeros((3, -(-len(xyz) // LANES) * LANES)), np.require(rgb, np.uint8, "CW")
+        axes, rgb = np.zeros((3, -(-len(xyz) // LANES) * LANES)), np.array(rgb, np.uint8, order="C")
         axes[:, : len(xyz)] = xyz.T
         cameras, done = self.cameras, 0
         optics = np.array(cameras.rotations), float(cameras.scale), np.array(cameras.centre)

@@ -69,7 +69,7 @@ class Drawing:
         # A sparse cloud is filled at a lower resolution, so that filling takes no longer.
         coarseness = math.ceil(math.sqrt(spacing / 2))
         marks = _fill(_coarse(marks, coarseness), spacing, coarseness)
-        channels = [marks >> shift & 255 for shift in (16, 8, 0)]
+        channels: list[Any] = [marks >> shift & 255 for shift in (16, 8, 0)]
         if self._plain:
             channels = [_shading(marks, spacing, coarseness)] * 3
         picture = np.dstack([*channels, 255 * (marks > 0)]).astype(np.uint8)
@@ -85,7 +85,7 @@ def _coarse(marks: Marks, factor: int) -> Marks:
 def _spacing(marks: Marks, points: int) -> float:
     """In pixels. A closed surface has about four times the area of its silhouette (Cauchy)."""
     # Seen along an axis, the many voxels of a column fall on one pixel and close no gap.
-    size, points = 1, min(points, 4 * np.count_nonzero(marks) or 1)
+    size, points = 1, min(points, 4 * int(np.count_nonzero(marks)) or 1)
     while (cells := np.count_nonzero(marks)) * _POINTS_PER_CELL > points and size < _HALF / 16:
         marks, size = _coarse(marks, 2), 2 * size
     return min(math.sqrt(4 * cells / points), 1) * size

@@ -55,6 +55,7 @@ def scatter(maps: Any, name: str, points: int, rotation: Any, limits: Limits | N
         scene={"aspectmode": "data", "camera": camera, "dragmode": "orbit", **axes},
         template="plotly_white",
         showlegend=False,
+        modebar={"remove": ["sendChartToCloud"]},  # one stray click must not upload a cloud
         height=640,
         margin={"l": 0, "r": 0, "b": 0, "t": 40},
     )
