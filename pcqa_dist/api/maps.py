@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure
 
 from pcqa_dist.engine.inputs import CloudInput, CloudLike
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.io.clouds import BLOCK_POINTS, open_cloud, write_ply
 from pcqa_dist.reporting.maps.drawing import orientation
@@ -112,28 +112,21 @@ def save_map(
         raise InputError(f"{output}: {unused[0]} has no meaning for {suffix}; leave it out.")
     if path.exists() and not (overwrite and path.is_file()):
         raise InputError(f"{output} already exists; name another file, or pass --overwrite.")
-    try:
-        # The file appears whole or not at all.
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-            draft = Path(folder) / f"map{suffix}"
-            if suffix == ".ply":
-                _write_fields(maps, draft, _choose(maps, values or list(maps)), **options)
-            elif suffix == ".html":
-                map_3d(maps, values, **options).write_html(draft)
-            else:
-                # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-                with matplotlib.rc_context({"pdf.fonttype": 42}):
-                    map_figure(maps, values, **options).savefig(draft, dpi=300)
-            draft.replace(path)
-    except OSError as error:
-        reason = error.strerror or error
-        raise InputError(f"{output} cannot be written: {reason}. Choose another place.") from None
+    with replacing(path) as draft:
+        if suffix == ".ply":
+            _write_fields(maps, draft, _choose(maps, values or list(maps)), **options)
+        elif suffix == ".html":
+            map_3d(maps, values, **options).write_html(draft)
+        else:
+            # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
+            with matplotlib.rc_context({"pdf.fonttype": 42}):
+                map_figure(maps, values, **options).savefig(draft, dpi=300)
     return path
 
 
 def _write_fields(maps: Any, path: Path, names: list[str], limits: Limits | None = None) -> None:
     scale, count = Sample.of(maps, names[:1]).scale(0, limits), maps.sizes["point"]
-    # `write_ply` takes its fields whole, so they wait on disk.
+    # `write_ply` takes its fields whole, so they wait on disk, in the draft's temporary folder.
     fields = np.memmap(path.with_suffix(".fields"), np.float32, "w+", shape=(len(names), count))
     start = 0
     for _, values in blocks(maps, names):

@@ -12,6 +12,7 @@ from pcqa_dist.api.scoring import score_rows
 from pcqa_dist.engine.inputs import CloudLike
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.projection import Projection
 from pcqa_dist.metrics.projection.cameras import Cameras, directions
@@ -105,7 +106,8 @@ def save_views(
     for role, own in rendered.items():
         for number, (view, direction) in enumerate(zip(own, directions(views), strict=True)):
             path = folder / f"{role}-{number:03d}.png"
-            Image.fromarray(view.pixels()).save(path)
+            with replacing(path) as draft:
+                Image.fromarray(view.pixels()).save(draft)
             towards = dict(zip("xyz", direction.tolist(), strict=True))
             facts = {"scale": cameras.scale, "side": cameras.side, "dropped": view.dropped}
             rows.append({"file": str(path), **towards, **facts})
