@@ -47,8 +47,8 @@ def chunk_layout(
     xarray.Dataset
         Along `point`, with the coordinates x, y, z and `side`: first the reference's points, in the
         order of `open_maps`, then the distorted cloud's. `owner` is the number of the chunk that
-        holds a point, or −1 in the distorted cloud. `halo` is true for the points outside the chosen
-        chunk that are among the k nearest, in their cloud, of one of its points.
+        holds a point, or −1 in the distorted cloud. `halo` is true for the points outside the
+        chosen chunk that are among the k nearest, in their cloud, of one of its points.
     """
     import xarray
 
