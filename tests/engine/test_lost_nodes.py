@@ -3,6 +3,7 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import dask
 import pytest
@@ -12,7 +13,7 @@ from distributed import LocalCluster
 import pcqa_dist
 from pcqa_dist.errors import ClusterError
 from tests.support import runs
-from tests.support.runs import METRIC, assert_same_values
+from tests.support.runs import assert_same_values
 
 
 def test_a_worker_is_killed_in_the_middle_of_a_pair(tmp_path, store, cluster, spy):
@@ -33,19 +34,22 @@ def test_a_worker_is_killed_in_the_middle_of_a_pair(tmp_path, store, cluster, sp
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["chunks", "batches"])
-def test_the_loss_of_the_scheduler_is_named(manifest, store, whole):
+def test_the_loss_of_the_scheduler_is_named(manifest, store, spy, whole):
     options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     options |= {"processes": False, "worker_dashboard_address": "127.0.0.1:0"}
     with (
+        ExitStack() as last,
         LocalCluster(n_workers=1, threads_per_worker=8 - 7 * whole, **options) as doomed,
         ThreadPoolExecutor(1) as background,
     ):
         run = background.submit(
-            pcqa_dist.run, manifest, store, metrics=METRIC, scheduler=doomed.scheduler_address
+            pcqa_dist.run, manifest, store, metrics=spy, scheduler=doomed.scheduler_address
         )
         runs.wait_until(lambda: doomed.scheduler.tasks)
         doomed.sync(doomed.scheduler.close)
         with pytest.raises(ClusterError, match="scheduler has gone"):
             run.result(timeout=60)
-    pcqa_dist.run(manifest, store, metrics=METRIC)
-    assert_same_values(xarray.open_zarr(store), pcqa_dist.run(manifest, metrics=METRIC))
+        # As it closes, the cluster would call its scheduler for half a minute.
+        last.enter_context(dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}))
+    pcqa_dist.run(manifest, store, metrics=spy)
+    assert_same_values(xarray.open_zarr(store), pcqa_dist.run(manifest, metrics=spy))
