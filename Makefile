@@ -8,7 +8,7 @@ demo: $(VENV)/.package
 	$(BIN)/pcqa demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check

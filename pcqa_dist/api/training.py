@@ -96,7 +96,7 @@ def fit_model(
         held = list(content_folds(contents, folds, recipe.seed))
     shared = (recipe, table[columns], table["mos"].to_numpy(), contents)
     with open_executor(**compute) as executor:
-        whole, *parts = executor.map("Training", _fit, [np.zeros(len(table), bool), *held], *shared)
+        whole, *parts = executor.map("train", _fit, [np.zeros(len(table), bool), *held], *shared)
     held_out = np.empty(len(table))
     for rows, part in zip(held, parts, strict=True):
         held_out[rows] = part.predict(table.loc[rows, columns])

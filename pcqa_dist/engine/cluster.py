@@ -188,7 +188,7 @@ class ClusterExecutor(Executor):
 
     def share(self, value: Any) -> Any:
         # As a task, unlike scattered data, the value outlives the loss of a worker.
-        return self._client.submit(_identity, _Opaque(value), pure=False)
+        return self._client.submit(_shared, _Opaque(value), pure=False)
 
     def on_every_worker(self, function: Callable[[], Any]) -> dict[str, Any]:
         futures = {
@@ -283,7 +283,7 @@ class _Opaque:
         self.value = value
 
 
-def _identity(wrapped: _Opaque) -> Any:
+def _shared(wrapped: _Opaque) -> Any:
     return wrapped.value
 
 

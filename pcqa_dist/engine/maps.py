@@ -60,7 +60,8 @@ def open_map(paths: Sequence[str]) -> Any:
     import xarray
 
     groups = [zarr.open_group(zarr_store(path), mode="r") for path in paths]
-    xyz, variables = dask.array.from_zarr(groups[0]["xyz"]), {}
+    xyz = dask.array.from_zarr(groups[0]["xyz"])
+    variables: dict[str, Any] = {}
     for group in groups:
         names: Any = group.attrs["names"]
         values = dask.array.from_zarr(group["values"]).rechunk({0: xyz.chunks[0]})

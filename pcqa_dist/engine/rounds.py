@@ -19,7 +19,7 @@ from pcqa_dist.engine.resources import Resources
 from pcqa_dist.metrics.stages import AddFields, CloudRef, Pass, Pool, Stage
 
 _SMALLEST_CHUNK = 12_000
-_CHUNKS_PER_SLOT = 8
+_CHUNKS_PER_SLOT = 12
 _MERGE_FAN_IN = 8
 
 

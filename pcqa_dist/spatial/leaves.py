@@ -49,13 +49,15 @@ def arrange(
     cuts = np.zeros(points + 1, np.int64)
     readable = xyz.view()
     readable.flags.writeable = False  # one compiled signature, whatever the caller's array allows
+    buffers = np.empty(_DEEPEST, np.int64), np.empty(points // WORD + 1, np.int64)
     on_grid = _make_records(readable, records)
-    cuts = cuts[: _cut_into_leaves(records, cuts, np.empty(_DEEPEST, np.int64)) + 1]
-    padded = np.zeros((points + LANES, 3))
+    cuts = cuts[: _cut_into_leaves(records, cuts, *buffers) + 1]
+    padded = np.empty((points + LANES, 3))
     leaves, rows, first = (np.empty(size, np.int64) for size in (len(cuts), points, points + 1))
-    buffers = np.empty((2, LEAF_POINTS, 4))
-    _order_leaves(records, cuts, padded, leaves, rows, first, buffers, make_sorter(LEAF_POINTS))
+    leaf = np.empty((2, LEAF_POINTS, 4))
+    _order_leaves(records, cuts, padded, leaves, rows, first, leaf, make_sorter(LEAF_POINTS))
     positions = leaves[-1]
+    padded[positions : positions + LANES] = 0
     return padded[: positions + LANES], leaves, rows, first[: positions + 1], on_grid
 
 
@@ -79,14 +81,17 @@ def _make_records(xyz: NDArray[np.float64], records: NDArray[np.float64]) -> boo
 
 @kernel
 def _cut_into_leaves(
-    records: NDArray[np.float64], cuts: NDArray[np.int64], stops: NDArray[np.int64]
+    records: NDArray[np.float64],
+    cuts: NDArray[np.int64],
+    stops: NDArray[np.int64],
+    sides: NDArray[np.int64],
 ) -> int:
     """Halve boxes along their longest side until each is a leaf or holds a single position."""
     leaves, start, depth = 0, 0, 1
     stops[0] = len(records)
     while start < len(records):
         stop = stops[depth - 1]
-        middle = _partition(records, start, stop) if stop - start > LEAF_POINTS else start
+        middle = _partition(records, start, stop, sides) if stop - start > LEAF_POINTS else start
         if middle > start:
             stops[depth] = middle
             depth += 1
@@ -97,43 +102,37 @@ def _cut_into_leaves(
 
 
 @inline
-def _partition(records: NDArray[np.float64], start: int, stop: int) -> int:
+def _partition(
+    records: NDArray[np.float64], start: int, stop: int, sides: NDArray[np.int64]
+) -> int:
+    """Move the rows below the middle of the box to the front, and return where they end."""
     low, high = bounds(records, start, stop)
     axis = longest_axis(high - low)
     plane = (lane(low, axis) + lane(high, axis)) / 2
     if plane <= lane(low, axis):  # the two ends are adjacent floats, or equal
         plane = lane(high, axis)
-    middle = start
-    for row in range(start, stop):
-        middle += records[np.uint64(row), np.uint64(axis)] < plane
-    # Rows on the wrong side of the middle are found a word at a time, and exchanged in pairs.
-    left, right, too_high, too_low = start - WORD, middle - WORD, 0, 0
-    while True:
-        while not too_high and left + WORD < middle:
-            left += WORD
-            too_high = _sides(records, left, middle, axis, plane, False)
-        if not too_high:
-            return middle
-        while not too_low:
-            right += WORD
-            too_low = _sides(records, right, stop, axis, plane, True)
-        while too_high and too_low:
-            a, b = left + lowest_bit(too_high), right + lowest_bit(too_low)
+    below = 0
+    for word in range((stop - start + WORD - 1) // WORD):  # a bit for each row: is it below?
+        first, bits = start + word * WORD, np.int64(0)
+        for row in range(min(WORD, stop - first)):
+            bits |= np.int64(records[np.uint64(first + row), np.uint64(axis)] < plane) << row
+        sides[word], below = bits, below + popcount(bits)
+    # The first row that is too high changes places with the first that is too low, and so on.
+    right = below // WORD
+    too_low = sides[right] >> below % WORD << below % WORD
+    for left in range(right + 1):
+        too_high = ~sides[left] & ((1 << below % WORD) - 1 if left == below // WORD else -1)
+        while too_high:
+            while not too_low:
+                right += 1
+                too_low = sides[right]
+            a = start + left * WORD + lowest_bit(too_high)
+            b = start + right * WORD + lowest_bit(too_low)
             record = load(records, (a, 0), 4)
             store(records, (a, 0), load(records, (b, 0), 4))
             store(records, (b, 0), record)
             too_high, too_low = too_high & (too_high - 1), too_low & (too_low - 1)
-
-
-@inline
-def _sides(
-    records: NDArray[np.float64], start: int, stop: int, axis: int, plane: float, below: bool
-) -> int:
-    """A bit for each of the next rows, set if it lies on the given side of the plane."""
-    bits = np.int64(0)
-    for row in range(min(WORD, stop - start)):
-        bits |= np.int64((records[np.uint64(start + row), np.uint64(axis)] < plane) == below) << row
-    return int(bits)
+    return start + below
 
 
 @kernel

@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 
@@ -17,7 +18,7 @@ from tests.support.runs import METRIC, assert_same_values
 @pytest.mark.parametrize("by_file", [False, True])
 def test_workers_read_and_write_for_themselves(manifest, store, cluster, tmp_path, by_file):
     expected = pcqa_dist.run(manifest, metrics=METRIC)
-    cluster.write_scheduler_file(tmp_path / "scheduler.json") if by_file else None
+    (tmp_path / "scheduler.json").write_text(json.dumps({"address": cluster.scheduler.address}))
     scheduler = tmp_path / "scheduler.json" if by_file else cluster.scheduler.address
     pcqa_dist.run(manifest, store, metrics=METRIC, maps=True, scheduler=scheduler)
     assert_same_values(xarray.open_zarr(store), expected)

@@ -134,6 +134,6 @@ def _frames(
             results[2, axis, anchor] = lane(mixed, axis)
     for anchor in range(0, results.shape[2], LANES):
         triples = principal_axes(load_triple(results, 1, anchor) + load_triple(results, 2, anchor))
-        for row in range(4):
+        for triple in range(4):
             for axis in range(3):
-                store(results, (1 + row, axis, anchor), triples[row][axis])
+                store(results, (1 + triple, axis, anchor), triples[triple][axis])
