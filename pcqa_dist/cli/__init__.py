@@ -1,6 +1,5 @@
 """The ``pcqa`` command: parses, calls the public API and prints."""
 
-import gc
 import importlib
 import logging
 import pkgutil
@@ -46,7 +45,6 @@ class _Messages(logging.Handler):
 @click.version_option(__version__, prog_name="pcqa")
 def main() -> None:
     """Predict how people would rate a distorted point cloud against its reference."""
-    gc.set_threshold(100_000)  # importing the stack makes many objects, and no garbage
     logger = logging.getLogger("pcqa_dist")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)

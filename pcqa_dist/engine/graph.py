@@ -6,6 +6,7 @@ from typing import Any
 
 from dask.task_spec import Task, TaskRef
 
+from pcqa_dist.engine.resources import reuse_freed_memory
 from pcqa_dist.errors import ClusterError, StorageError
 from pcqa_dist.version import __version__
 
@@ -55,4 +56,5 @@ def in_version(version: str, function: Callable[..., Any], *args: Any) -> Any:
         raise ClusterError(
             f"A worker runs pcqa_dist {__version__}, not {version}; install one version everywhere."
         )
+    reuse_freed_memory()
     return function(*args)

@@ -1,7 +1,10 @@
 """How many cores and how much memory a job has, and the sizes that follow from them."""
 
+import ctypes
+import functools
 import logging
 import os
+import platform
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,11 +20,11 @@ PROCESS_BYTES = 300_000_000
 _SMALLEST_LIMIT = 16_000_000
 _SMALLEST_SLOT = 100_000_000
 # Peak bytes per point, measured, with some room: while a cloud is read and ordered, and while a
-# block sits in a halo, which is copied when it grows.
+# block sits in a halo.
 INDEXING_BYTES = 130
 ROW_BYTES = 40  # of a file's point: float64 coordinates, a colour and a normal
-_HALO_BYTES = 120
-_HALO_PER_CHUNK = 3
+_HALO_BYTES = 60
+_HALO_PER_CHUNK = 4
 _LARGEST_CHUNK = 2**20
 _LARGEST_TILE = 2**21
 
@@ -54,7 +57,7 @@ class Resources:
         return max(1024, min(_LARGEST_TILE, int(fitting)))
 
     def halo_points(self, clouds: int, field_bytes: int) -> int:
-        """How many positions of each of several clouds one task may hold."""
+        """How many positions of each of several clouds one task may hold, with one being copied."""
         return self.slot_memory // ((clouds + 1) * (_HALO_BYTES + field_bytes))
 
     def largest_chunk(self, clouds: int, field_bytes: int) -> int:
@@ -84,6 +87,19 @@ def memory_for_points(process_limit: float) -> int:
 
 def threads_that_fit(threads: int, memory: int) -> int:
     return max(1, min(threads, memory // _SMALLEST_SLOT))
+
+
+@functools.cache
+def reuse_freed_memory() -> None:
+    """Undo the setting with which Dask starts workers, unless the user has chosen another.
+
+    It makes glibc give every large array back to the system at once, and faulting the pages in
+    again then takes as long as the work. These are the limits that glibc reaches by itself.
+    """
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 64 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 def default_memory() -> int:

@@ -71,14 +71,16 @@ def cut_into_blocks(points: Points, largest: int) -> list[tuple[int, int]]:
         sides = np.maximum.accumulate(boxes[:, 3:]) - np.minimum.accumulate(boxes[:, :3])
         return np.square(sides).sum(axis=1)
 
-    def cut(start: int, stop: int) -> list[tuple[int, int]]:
+    blocks, ranges = [], [(0, len(corners))]
+    while ranges:
+        start, stop = ranges.pop()
         if counts[stop] - counts[start] <= largest or stop - start == 1:
-            return [(int(points.leaves[start]), int(points.leaves[stop]))]
+            blocks.append((int(points.leaves[start]), int(points.leaves[stop])))
+            continue
         before, after = size(corners[start:stop])[:-1], size(corners[start:stop][::-1])[-2::-1]
         inner = counts[start + 1 : stop]
         cost = before * (inner - counts[start]) + after * (counts[stop] - inner)
-        margin = (stop - start) // 4  # keeps the halves balanced, and so the recursion shallow
+        margin = (stop - start) // 4  # keeps the halves balanced
         middle = start + 1 + margin + int(cost[margin : len(cost) - margin].argmin())
-        return cut(start, middle) + cut(middle, stop)
-
-    return cut(0, len(corners))
+        ranges += [(middle, stop), (start, middle)]
+    return blocks
