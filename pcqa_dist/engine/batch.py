@@ -1,5 +1,6 @@
 """Scoring one batch: stepping its metrics through their stages, side by side."""
 
+import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ from pcqa_dist.engine.graph import FATAL
 from pcqa_dist.engine.plan import Batch, field_bytes
 from pcqa_dist.engine.progress import Advance
 from pcqa_dist.engine.rounds import Places, Rounds
+from pcqa_dist.errors import PcqaError
 from pcqa_dist.metrics.base import Metric
 from pcqa_dist.metrics.stages import Waiter
 
@@ -78,7 +80,7 @@ def score_batch(
         if isinstance(waiter.outcome, FATAL):
             raise waiter.outcome
         if isinstance(waiter.outcome, Exception):
-            outcomes[key] = Outcome(error=waiter.outcome)
+            outcomes[key] = Outcome(error=_detached(waiter.outcome))
             continue
         maps = [rounds.maps[stage] for stage in stages_of[key] if stage in rounds.maps]
         outcomes[key] = Outcome(waiter.outcome, maps if destination.maps else None)
@@ -86,6 +88,14 @@ def score_batch(
     if destination.journal:
         destination.journal.commit(destination.slot, outcomes, chunks)
     return outcomes
+
+
+def _detached(error: Exception) -> Exception:
+    """An error without its frames, which would keep the batch's clouds in memory."""
+    if error.__traceback__ and not isinstance(error, PcqaError):
+        error.add_note("".join(traceback.format_tb(error.__traceback__)))
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
 
 
 async def _measure(metric: Metric, reference: Any, distorted: Any) -> dict[str, Any]:

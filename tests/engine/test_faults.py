@@ -1,6 +1,7 @@
 """Runs that are killed, interrupted, short of disk or damaged end as an undisturbed one does."""
 
 import errno
+import gc
 import shutil
 import signal
 import time
@@ -13,7 +14,13 @@ import xarray
 from zarr.storage import _local
 
 import pcqa_dist
+from pcqa_dist.engine.executors import open_executor
+from pcqa_dist.engine.held import HeldCloud
+from pcqa_dist.engine.inputs import CloudInput
+from pcqa_dist.engine.plan import Pair
+from pcqa_dist.engine.running import compute_pairs
 from pcqa_dist.errors import DamageError, PcqaError, StorageError
+from pcqa_dist.metrics.registry import parse_metric
 from tests.support import clouds, runs
 from tests.support.runs import METRIC, assert_same_values
 
@@ -107,6 +114,21 @@ def test_a_flipped_byte_in_a_tiled_cloud_is_detected(tmp_path):
     block.write_bytes(content)
     with pytest.raises(DamageError, match=r"a\.zarr"):
         pcqa_dist.score(tiled, tmp_path / "a.ply", metrics=METRIC)
+
+
+def test_a_failure_does_not_keep_its_clouds_in_memory(manifest):
+    def held():
+        gc.collect()
+        return sum(isinstance(each, HeldCloud) for each in gc.get_objects())
+
+    files = [manifest.with_name(name) for name in ("c0.ply", "few.ply")]
+    pcqa_dist.write_ply(files[1], clouds.rows(clouds.surface(1500), slice(5)))
+    pair = Pair(*(CloudInput.of(file, "", False) for file in files), (parse_metric(METRIC),))
+    before = held()
+    with open_executor() as executor:
+        (outcome,) = compute_pairs([pair], executor).values()
+    assert "at least 9" in str(outcome.error)
+    assert held() == before
 
 
 def test_a_pair_that_kills_its_worker_fails_alone(manifest, store, spy, tmp_path):
