@@ -83,11 +83,15 @@ def _compute(sweep: Sweep, jobs: list[Job], number: int, sources: Sequence[Sourc
         for key, source in zip(sweep.clouds, sources, strict=True)
     }
     arguments = [[halos[a.key] if isinstance(a, CloudRef) else a for a in job.args] for job in jobs]
+    last_user = {a: place for place, args in enumerate(arguments) for a in args if type(a) is Halo}
     gathered: list[Any] = [None] * len(jobs)
     for first, last in chunk.runs(SLAB_POINTS):
         slab = chunk.slice(first, last)
         for place, job in enumerate(jobs):
             gathered[place] = attempt(_take_slab, job, gathered[place], slab, *arguments[place])
+            for halo, user in last_user.items():
+                if user == place:  # the next search can then have this one's memory, still in cache
+                    halo.forget()
     return [attempt(job.close, g, number, chunk) for job, g in zip(jobs, gathered, strict=True)]
 
 

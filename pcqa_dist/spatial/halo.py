@@ -98,6 +98,10 @@ class Halo:
                 used[found.index] = True
                 points = Points.concatenate([points.select(used), self._load(wanted, keep=False)])
 
+    def forget(self) -> None:
+        """Let go of the last search, which is kept in case it is asked for again."""
+        self._last = None
+
     def within(self, anchors: Points, squared_radius: float) -> Iterator[Balls]:
         """The positions at a distance² of at most `squared_radius`, for runs of anchors in order.
 
