@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pcqa_dist import jit
+from pcqa_dist.engine import progress
+
 # Examples are the same on every run, and the first one may have to compile a kernel.
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -50,3 +53,10 @@ def own_model_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PCQA_MODELS", str(tmp_path_factory.mktemp("models")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def steady_stderr(monkeypatch):
+    """Whether a test is the first to compile a kernel, or is slow, must not change its messages."""
+    monkeypatch.setattr(jit._CompileNotice, "said", True)
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 3600)

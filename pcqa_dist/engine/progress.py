@@ -9,6 +9,8 @@ from tqdm import tqdm
 
 Advance = Callable[[float], None]
 
+DELAY_SECONDS = 2
+
 # tqdm's own lock is a multiprocessing one, which takes time to make and leaks when killed.
 tqdm.set_lock(threading.RLock())
 
@@ -21,7 +23,7 @@ def progress_bar(title: str, total: float) -> Iterator[Advance]:
     with tqdm(
         desc=title,
         total=total,
-        delay=2,
+        delay=DELAY_SECONDS,
         mininterval=0.2 if watched else 5,  # a log file keeps every update
         miniters=0,
         smoothing=0,
