@@ -1,1 +1,1 @@
-"""Timings. `python -m benchmarks --help` lists the suites; docs/performance.md has the results."""
+"""Timings and fault drills. `python -m benchmarks --help` lists the suites."""

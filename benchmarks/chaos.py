@@ -1,11 +1,8 @@
 """Runs that lose workers, their client or their disk must end as an undisturbed one does.
 
-    python -m benchmarks.chaos [--kills 20] [--seed 0]
-
 The full disk is a small tmpfs, and is left out unless this runs as root.
 """
 
-import argparse
 import errno
 import os
 import signal
@@ -19,8 +16,9 @@ from random import Random
 from typing import Any
 
 import pcqa_dist
-from benchmarks.measure import show
-from benchmarks.witness import Witness, require_sound, write_database
+from benchmarks.bench import Bench
+from benchmarks.measure import Row
+from benchmarks.witness import Witness, drill
 
 
 @dataclass
@@ -105,34 +103,20 @@ def _fill(ballast: Path) -> bool:
     return False
 
 
-def run(folder: Path, kills: int = 20, seed: int = 0) -> None:
-    workloads = {
-        "24 pairs": (write_database(folder / "database", 12, 2, 10_000),),
-        "1 tiled pair": (write_database(folder / "pair", 1, 1, 50_000), "--memory-limit", "16MB"),
+def run(bench: Bench) -> None:
+    title = "Disturbed runs of pointpca_plus and mpeg, a row for each store"
+    drill(title, bench.folder, _rows, tiling_limit="16MB")
+
+
+def _rows(folder: Path, arguments: tuple[Any, ...], kills: int = 20) -> Iterator[Row]:
+    trial = Trial(folder, arguments, Random(0))
+    faults = {
+        "workers killed": trial.kill_workers(3),
+        "client killed": trial.stop_client(signal.SIGKILL, kills),
+        "Ctrl-C": trial.stop_client(signal.SIGINT, 2),
     }
-    rows = []
-    for workload, arguments in workloads.items():
-        trial = Trial(folder, arguments, Random(seed))
-        faults = {
-            "workers killed": trial.kill_workers(3),
-            "client killed": trial.stop_client(signal.SIGKILL, kills),
-            "Ctrl-C": trial.stop_client(signal.SIGINT, 2),
-        }
-        if os.geteuid() == 0:
-            faults["full disk"] = trial.fill_disk(2)
-        for fault, stores in faults.items():
-            for struck, witness in stores:
-                row = {"workload": workload, "fault": fault, "times": struck}
-                rows.append(row | witness.verdict(trial.undisturbed))
-    show("Disturbed runs of pointpca_plus and mpeg, a row for each store", rows)
-    require_sound(rows)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=0)
-    # A shell has its background jobs ignore Ctrl-C, and the clients would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    with tempfile.TemporaryDirectory() as temporary:
-        run(Path(temporary), **vars(parser.parse_args()))
+    if os.geteuid() == 0:
+        faults["full disk"] = trial.fill_disk(2)
+    for fault, stores in faults.items():
+        for struck, witness in stores:
+            yield {"fault": fault, "times": struck} | witness.verdict(trial.undisturbed)

@@ -1,7 +1,5 @@
 """A scheduler and two workers on separate hosts, with TLS, finish a run while one link is cut.
 
-    sudo python -m benchmarks.cut_link
-
 The hosts are network namespaces with no way out, which this makes and removes. It needs Linux,
 root, iproute2 and openssl. Dask's settings are those of deploy/configure.sh.
 """
@@ -10,15 +8,15 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import show
-from benchmarks.witness import Witness, require_sound, write_database
+from benchmarks.bench import Bench
+from benchmarks.measure import Row
+from benchmarks.witness import Witness, drill
 
 _CONFIGURE = Path(__file__).parents[1] / "deploy" / "configure.sh"
 _ADDRESSES = {"scheduler": "10.77.0.1", "kept": "10.77.0.2", "cut": "10.77.0.3"}
@@ -72,7 +70,7 @@ def _cluster(config: Path, log: Path) -> Iterator[None]:
         yield
 
 
-def _cut_during(folder: Path, arguments: tuple[Any, ...]) -> dict[str, Any]:
+def _cut_during(folder: Path, arguments: tuple[Any, ...]) -> Iterator[Row]:
     config, log = folder / "dask", folder / "cluster.log"
     subprocess.run([_CONFIGURE, config], check=True, capture_output=True)
     undisturbed = Witness(folder / "undisturbed.zarr", arguments).finish()
@@ -89,7 +87,7 @@ def _cut_during(folder: Path, arguments: tuple[Any, ...]) -> dict[str, Any]:
         noticed = time.monotonic()
         witness.end(0)
         ended = time.monotonic()
-    return {
+    yield {
         "seconds until noticed": noticed - cut,
         "seconds until finished": ended - cut,
         "records before the cut": before,
@@ -101,21 +99,8 @@ def _was_removed(log: Path) -> bool:
     return any("Remove worker" in line and _ADDRESSES["cut"] in line for line in lines)
 
 
-def run(folder: Path) -> None:
-    database = write_database(folder / "database", 12, 2, 10_000)
-    pair = write_database(folder / "pair", 1, 1, 50_000)
-    workloads = {"24 pairs": (database,), "1 tiled pair": (pair, "--memory-limit", "32MB")}
-    rows = [
-        {"workload": workload} | _cut_during(arguments[0].parent, arguments)
-        for workload, arguments in workloads.items()
-    ]
-    show("pointpca_plus and mpeg over TLS, with one of two workers cut off", rows)
-    require_sound(rows)
-
-
-if __name__ == "__main__":
+def run(bench: Bench) -> None:
     if os.geteuid() != 0:
         sys.exit("Making network namespaces needs root.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to clean up
-    with tempfile.TemporaryDirectory() as temporary:
-        run(Path(temporary))
+    title = "pointpca_plus and mpeg over TLS, with one of two workers cut off"
+    drill(title, bench.folder, _cut_during, tiling_limit="32MB")

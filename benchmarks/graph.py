@@ -8,6 +8,7 @@ from typing import Any
 from dask.task_spec import Task
 
 import pcqa_dist
+from benchmarks.bench import Bench
 from benchmarks.measure import show
 from pcqa_dist.engine.clouds import Clouds
 from pcqa_dist.engine.executors import Executor, open_executor
@@ -30,7 +31,7 @@ class _Recorder(Executor):
         return [({}, [])] * len(fetch), []
 
 
-def run() -> None:
+def run(_: Bench) -> None:
     recorder = _Recorder(Resources(1000, 2 * 10**9, 2 * 10**9))
     clouds = Clouds(recorder, lambda _: None)
     clouds.handles, clouds.tiled = dict.fromkeys("ab"), set("ab")

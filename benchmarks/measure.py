@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,8 @@ import psutil
 from llvmlite.binding import get_host_cpu_name
 
 from pcqa_dist.io.export import format_rows
+
+Row = dict[str, Any]
 
 
 def best_of(repeats: int, function: Callable[..., Any], *args: Any, **options: Any) -> float:
@@ -61,12 +63,18 @@ def run_pcqa(*args: Any, repeats: int = 1, env: dict[str, str] | None = None) ->
     return min(runs, key=lambda run: run.seconds)
 
 
-def show(title: str, rows: list[dict[str, Any]]) -> None:
-    def short(value: Any) -> Any:
-        return float(f"{value:.3g}") if isinstance(value, float) else value
-
-    rounded = [{name: short(value) for name, value in row.items()} for row in rows]
-    print(f"\n## {title}\n\n{format_rows(rounded, 'markdown')}", flush=True)
+def show(title: str, rows: Iterable[Row]) -> list[Row]:
+    """Print a Markdown table, each row as soon as `rows` yields it. Returns the rows."""
+    print(f"\n## {title}", flush=True)
+    shown: list[Row] = []
+    for row in rows:
+        rounded = {n: float(f"{v:.3g}") if isinstance(v, float) else v for n, v in row.items()}
+        *header, line = format_rows([rounded], "markdown").splitlines()
+        if not shown or list(row) != list(shown[-1]):
+            print("", *header, sep="\n")
+        print(line, flush=True)
+        shown.append(row)
+    return shown
 
 
 def describe_machine() -> str:

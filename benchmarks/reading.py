@@ -1,24 +1,21 @@
-"""How fast clouds are read on one core, and in how much memory.
+"""How fast synthetic clouds are read on one core, and in how much memory.
 
-    python benchmarks/reading.py [--points 800000] [--scale 10]
-
-The clouds are synthetic. Each form is read at the given size and at `scale` times that, to show
-that both costs are linear. Times are the best of three, in CPU seconds, with the file in the
-page cache and the kernels loaded. Memory is the traced peak over the size of the result.
+Times are the best of three, with the file in the page cache. Memory is the traced peak over the
+size of the result.
 """
 
-import argparse
 import gzip
 import io
 import tempfile
-import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench import Bench
+from benchmarks.measure import Row, best_of, show
 from pcqa_dist.io.clouds import read_cloud
 
 # Files repeat one run of points, which costs the readers the same and is quicker to write.
@@ -64,37 +61,25 @@ FORMS: dict[str, Callable[[int], bytes]] = {
 }
 
 
-def measure(path: Path) -> tuple[int, float, float]:
-    """The points, the seconds, and the peak memory as a multiple of the cloud's."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        read_cloud(path)
-        seconds.append(time.process_time() - start)
-    tracemalloc.start()
-    cloud = read_cloud(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return len(cloud), min(seconds), peak / (cloud.xyz.nbytes + cloud.rgb.nbytes)
+def run(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        show("Reading", _rows(Path(folder), bench.sizes))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--points", type=int, default=800_000)
-    parser.add_argument("--scale", type=int, default=10)
-    options = parser.parse_args()
-    runs = max(1, options.points // RUN)
-    print(f"{'form':24}{'points':>12}{'ms':>10}{'million/s':>11}{'memory':>8}")
-    with tempfile.TemporaryDirectory() as folder:
-        for form, write in FORMS.items():
-            path = Path(folder, form)
-            for size in (runs, runs * options.scale):
-                path.write_bytes(write(size))
-                points, seconds, memory = measure(path)
-                rate = points / seconds / 1e6
-                print(f"{form:24}{points:12,}{seconds * 1e3:10.1f}{rate:11.1f}{memory:7.2f}×")
-            path.unlink()
-
-
-if __name__ == "__main__":
-    main()
+def _rows(folder: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
+    for form, content in FORMS.items():
+        path = folder / form
+        for size in sizes:
+            path.write_bytes(content(max(1, size // RUN)))
+            seconds = best_of(3, read_cloud, path)
+            tracemalloc.start()
+            cloud = read_cloud(path)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            yield {
+                "form": form,
+                "points": len(cloud),
+                "million points per s": len(cloud) / seconds / 1e6,
+                "peak memory over the cloud's": peak / (cloud.xyz.nbytes + cloud.rgb.nbytes),
+            }
+        path.unlink()

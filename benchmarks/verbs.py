@@ -1,68 +1,107 @@
-"""Each verb as a whole command, on the demo's kind of data."""
+"""Each verb through each interface. Those that read clouds run at each size, on the first kind."""
 
+import os
 import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-import numpy as np
+from unittest.mock import patch
 
 import pcqa_dist
-from benchmarks.measure import run_pcqa, show
+from benchmarks.bench import Bench
+from benchmarks.interfaces import INTERFACES, WARM_UP_POINTS, by_size, time_verb
+from benchmarks.measure import Row, show
+from benchmarks.tables import STIMULI, write_tables
 from benchmarks.terrain import write_pair
-from pcqa_dist.io.export import write_rows
+
+Commands = dict[str, list[object]]
+
+_TAKE_A_CLUSTER = {
+    *("score", "run", "pc-error", "views", "pcm-rr save", "pcm-rr score", "tile"),
+    *("selfcheck", "demo", "train", "evaluate", "report"),
+}
 
 
-def run(folder: Path, points: int) -> None:
-    reference, distorted = write_pair(folder, points)
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        out = Path(name)
-        table, store = _write_tables(out), out / "store.zarr"
-        commands = [
-            ["metrics"],
-            ["models"],
-            ["databases"],
-            ["selfcheck"],
-            ["score", reference, distorted, "--store", store, "--maps"],
-            ["export", store],
-            ["map", store, "pointpca_plus.t_var_y", "-o", out / "map.png"],
-            ["pc-error", "-a", reference, "-b", distorted, "-c", 1],
-            ["tile", reference, out / "tiled.zarr"],
-            ["distort", reference, "-o", out / "study"],
-            ["predict", table, "--model", "general"],
-            ["evaluate", table],
-            ["report", table, "-o", out / "report.html"],
-            ["mos", out / "ratings.csv"],
-            ["bd-rate", out / "rates.csv"],
-        ]
-        runs = {str(command[0]): run_pcqa(*command) for command in commands}
-    rows = [{"verb": v, "seconds": run.seconds, "peak MB": run.peak_mb} for v, run in runs.items()]
-    show(f"Verbs, on {points:,} points or 120 rows", rows)
+def run(bench: Bench) -> None:
+    pcqa_dist.selfcheck()  # compiles, which must count neither as time nor as memory
+    with (
+        tempfile.TemporaryDirectory(dir=bench.folder) as name,
+        patch.dict(os.environ, PCQA_MODELS=f"{name}/models"),  # not among the user's models
+    ):
+        interfaces = bench.interfaces or INTERFACES
+        show(f"Verbs on {bench.kinds[0]} clouds", _cloud_rows(bench, interfaces))
+        show(f"The other verbs; tables have {STIMULI} rows", _other_rows(Path(name), interfaces))
 
 
-def _write_tables(folder: Path) -> Path:
-    """Synthetic features, opinions and rates: fit for timing, and for nothing else."""
-    random, rows = np.random.default_rng(0), []
-    for content in range(10):
-        cloud = pcqa_dist.textured_surface(3000, content)
-        noisy = [
-            pcqa_dist.Cloud(
-                cloud.xyz + random.normal(0, 1.3 - step / 10, cloud.xyz.shape), cloud.rgb
-            )
-            for step in range(12)
-        ]
-        scored = pcqa_dist.score(cloud, noisy).to_dataframe().to_dict("records")
-        for step, row in enumerate(scored):
-            labels = {"stimulus": f"c{content}_{step}", "content": f"c{content}"}
-            rows.append(labels | {"mos": 1.3 + 0.3 * step + random.uniform(-0.2, 0.2)} | row)
-    write_rows(rows, folder / "table.csv")
-    votes = [
-        {"stimulus": row["stimulus"]} | {f"s{n}": row["mos"] + random.normal() for n in range(20)}
-        for row in rows
-    ]
-    write_rows(votes, folder / "ratings.csv")
-    rates = [
-        {name: row[name] for name in ("stimulus", "content", "mpeg.d1_psnr")}
-        | {"codec": "ab"[place % 2], "rate": 1.5 ** (place % 12)}
-        for place, row in enumerate(rows)
-    ]
-    write_rows(rates, folder / "rates.csv")
-    return folder / "table.csv"
+def _cloud_rows(bench: Bench, interfaces: Sequence[str]) -> Iterator[Row]:
+    def commands(size: int, parent: str) -> Commands:
+        pair = write_pair(bench.folder, size, bench.kinds[0])
+        return _cloud_commands(*pair, Path(tempfile.mkdtemp(dir=parent)))
+
+    for interface in interfaces:
+        with tempfile.TemporaryDirectory(dir=bench.folder) as out:
+            jobs = {
+                size: (commands(size, out), commands(WARM_UP_POINTS, out)) for size in bench.sizes
+            }
+            for verb in _verbs(commands(WARM_UP_POINTS, out), interface):
+                runs = {
+                    size: time_verb(interface, timed[verb], warm_up[verb])
+                    for size, (timed, warm_up) in jobs.items()
+                }
+                yield {"verb": verb, "interface": interface} | by_size(runs)
+
+
+def _other_rows(folder: Path, interfaces: Sequence[str]) -> Iterator[Row]:
+    table, ratings = write_tables(folder)
+    for interface in interfaces:
+        timed, warm_up = (
+            _other_commands(table, ratings, Path(tempfile.mkdtemp(dir=folder))) for _ in range(2)
+        )
+        for verb in _verbs(timed, interface):
+            run = time_verb(interface, timed[verb], warm_up[verb])
+            yield {"verb": verb, "interface": interface, "s": run.seconds, "peak MB": run.peak_mb}
+
+
+def _verbs(commands: Commands, interface: str) -> list[str]:
+    return [verb for verb in commands if interface != "cluster" or verb in _TAKE_A_CLUSTER]
+
+
+def _cloud_commands(reference: Path, distorted: Path, out: Path) -> Commands:
+    """In an order in which each finds what it reads."""
+    manifest, store, features = out / "manifest.csv", out / "maps.zarr", out / "features.json"
+    manifest.write_text(f"reference,distorted\n{reference},{distorted}\n")
+    return _by_verb(
+        {
+            "score": [reference, distorted, "--store", store, "--maps"],
+            "run": [manifest, "--store", out / "run.zarr"],
+            "export": [store],
+            "map": [store, "pointpca_plus.t_var_y", "-o", out / "map.png"],
+            "pc-error": ["-a", reference, "-b", distorted, "-c", 1],
+            "views": [reference, distorted, "-o", out / "views"],
+            "pcm-rr save": [reference, features],
+            "pcm-rr score": [features, distorted],
+            "tile": [reference, out / "tiled.zarr"],
+            "distort": [reference, "-o", out / "study"],
+        }
+    )
+
+
+def _other_commands(table: Path, ratings: Path, out: Path) -> Commands:
+    return _by_verb(
+        {
+            "metrics": [],
+            "models": [],
+            "databases": [],
+            "selfcheck": [],
+            "demo": [out / "demo"],
+            "train": [table, "--name", "timed", "--new-version"],
+            "predict": [table, "--model", "general"],
+            "evaluate": [table],
+            "report": [table, "-o", out / "report.html"],
+            "mos": [ratings],
+            "bd-rate": [table, "-c", "psnr:higher", "--anchor", "vpcc"],
+        }
+    )
+
+
+def _by_verb(arguments: Commands) -> Commands:
+    return {verb: [*verb.split(), *own] for verb, own in arguments.items()}

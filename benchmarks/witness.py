@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import xarray
 
+from benchmarks.measure import Row, show
 from benchmarks.terrain import write_pair
 from pcqa_dist import Cloud, read_cloud, write_ply
 from pcqa_dist.engine.shelf import Shelf
@@ -29,7 +30,32 @@ _RECORDS = (
 )
 
 
-def write_database(folder: Path, contents: int, versions: int, points: int) -> Path:
+def drill(
+    title: str,
+    parent: Path,
+    disturb: Callable[[Path, tuple[Any, ...]], Iterator[Row]],
+    tiling_limit: str,
+) -> None:
+    """Show the verdicts of `disturb(folder, arguments of pcqa run)` on two workloads."""
+    with tempfile.TemporaryDirectory(dir=parent) as name:
+        database = _write_database(Path(name, "database"), 12, 2, 10_000)
+        pair = _write_database(Path(name, "pair"), 1, 1, 50_000)
+        workloads = {
+            "24 pairs": (database,),
+            "1 tiled pair": (pair, "--memory-limit", tiling_limit),
+        }
+        verdicts = (
+            {"workload": workload} | row
+            for workload, arguments in workloads.items()
+            for row in disturb(arguments[0].parent, arguments)
+        )
+        rows = show(title, verdicts)
+    # Chunks of another size may change the rounding of a sum, and nothing else may change.
+    if any(row["redone"] or not row["largest relative difference"] <= 1e-12 for row in rows):
+        sys.exit("Finished work was done again, or a store differs from the undisturbed one.")
+
+
+def _write_database(folder: Path, contents: int, versions: int, points: int) -> Path:
     """Synthetic pairs, all different. Returns their manifest."""
     folder.mkdir()
     lines = ["reference,distorted"]
@@ -92,7 +118,7 @@ class Witness:
         self.end(0)
         return self
 
-    def verdict(self, undisturbed: "Witness") -> dict[str, Any]:
+    def verdict(self, undisturbed: "Witness") -> Row:
         shelves = [Shelf(str(path)) for path in self.store.glob("_runs/*/results")]
         results = Counter(key for shelf in shelves for n in shelf.filled() for key in shelf.get(n))
         return {
@@ -109,12 +135,6 @@ class Witness:
                         written = file.stat().st_mtime_ns
                         self._rewritten += self.records.get(file, written) != written
                         self.records[file] = written
-
-
-def require_sound(rows: list[dict[str, Any]]) -> None:
-    """Chunks of another size may change the rounding of a sum, and nothing else may change."""
-    if any(row["redone"] or not row["largest relative difference"] <= 1e-12 for row in rows):
-        sys.exit("Finished work was done again, or a store differs from the undisturbed one.")
 
 
 def _difference(store: Path, other: Path) -> float:
