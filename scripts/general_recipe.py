@@ -10,13 +10,13 @@ import dataclasses
 
 import numpy as np
 import pandas as pd
+from monotone import fit_monotone_network
 from sklearn.ensemble import ExtraTreesRegressor
 
 from pcqa_dist.metrics.pointpca_plus.values import VALUES
 from pcqa_dist.models.inputs import Input
 from pcqa_dist.models.learners import fit_random_network, fit_trees
 from pcqa_dist.models.model import finite_columns
-from pcqa_dist.models.monotone import fit_monotone_network
 from pcqa_dist.models.regressors import Blend
 from pcqa_dist.models.scaling import YARDSTICK, choose_inputs
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.names import name_key, without_extension
-from pcqa_dist.io.paths import is_url
+from pcqa_dist.io.paths import is_url, local_path
 from pcqa_dist.io.tables import TABLE_SUFFIXES
 
 MAX_FILES = 200_000
@@ -84,9 +84,7 @@ class Locator:
     """
 
     def __init__(self, manifest: str, entries: Sequence[str]) -> None:
-        self._manifest = (
-            manifest if is_url(manifest) else os.fspath(Path(manifest).expanduser().absolute())
-        )
+        self._manifest = manifest if is_url(manifest) else str(local_path(manifest))
         self._listings: dict[str, dict[str, list[str]]] = {}
         self._foreign_depth = 0
         foreign = {entry for entry in entries if _WINDOWS_ROOT.match(entry)}

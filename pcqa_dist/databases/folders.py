@@ -33,7 +33,8 @@ class Folder:
         self.database = self._recognise()
 
     def _recognise(self) -> Database:
-        (count, database), (second_count, second) = count_stimuli(self._clouds)[:2]
+        counts = count_stimuli(self._clouds, expected=True)
+        (count, database), (second_count, second) = counts[:2]
         # A few of a user's own files may happen to be called loot_1 or statue_2.
         if not count or (count < 30 and 3 * count < len(self._clouds)):
             raise InputError(

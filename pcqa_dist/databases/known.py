@@ -1,6 +1,7 @@
 """The published databases: their stimuli by name, and where to get them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -14,13 +15,20 @@ Labels = dict[str, str]
 
 @dataclass(frozen=True)
 class Database:
-    """A published database."""
+    """A published database.
+
+    Attributes
+    ----------
+    common_names : bool
+        Whether users give their own clouds such names too, as they do loot_1.
+    """
 
     name: str
     scale: tuple[int, int]
     paper: str
-    url: str
+    url: str | None
     list_stimuli: Callable[[], Iterator[Labels]]
+    common_names: bool = False
 
     @cached_property
     def stimuli(self) -> dict[str, Labels]:
@@ -35,6 +43,14 @@ class Database:
     def labels(self, name: str) -> Labels | None:
         """The labels of the stimulus with this name or path."""
         return self.stimuli.get(stimulus_key(stem(name)))
+
+    def is_evident(self, keys: Set[str]) -> bool:
+        """Whether these of its stimuli are no coincidence: a whole content, or some of each."""
+        counts = Counter(self.stimuli[key]["content"] for key in keys)
+        whole = len(self.stimuli) // len(self.contents)
+        return (
+            not self.common_names or len(counts) == len(self.contents) or whole in counts.values()
+        )
 
 
 _BASICS_SPLITS = {
@@ -115,35 +131,35 @@ def _mpccd() -> Iterator[Labels]:
             yield {"stimulus": name, "content": content, "distortion": codec}
 
 
-BASICS = Database(
-    "BASICS",
-    (1, 5),
-    "Ak et al., arXiv:2302.04796",
-    "https://zenodo.org/doi/10.5281/zenodo.8324545",
-    _basics,
-)
+_USED_IN = "used in Zhou et al., Signal Processing: Image Communication 135, 117262"
+
+BASICS = Database("BASICS", (1, 5), "Ak et al., arXiv:2302.04796", None, _basics)
 WPC = Database(
     "WPC",
     (0, 100),
-    "Liu et al., IEEE TVCG, 2023",
+    "Liu et al., IEEE TVCG, doi:10.1109/TVCG.2022.3167151",
     "https://github.com/qdushl/Waterloo-Point-Cloud-Database",
     _wpc,
 )
-SJTU = Database(
-    "SJTU-PCQA", (1, 10), "Yang et al., IEEE TMM, 2021", "https://smt.sjtu.edu.cn/database/", _sjtu
-)
-MPCCD = Database(
-    "M-PCCD",
-    (1, 5),
-    "Alexiou et al., APSIPA TSIP, 2019",
-    "https://www.epfl.ch/labs/mmspg/downloads/quality-assessment-for-point-cloud-compression/",
-    _mpccd,
-)
+SJTU = Database("SJTU-PCQA", (1, 10), _USED_IN, None, _sjtu, common_names=True)
+MPCCD = Database("M-PCCD", (1, 5), _USED_IN, None, _mpccd)
 DATABASES = (BASICS, WPC, SJTU, MPCCD)
 
 
-def count_stimuli(names: Iterable[str]) -> list[tuple[int, Database]]:
-    """How many of each database's stimuli are among these names or paths, the most first."""
+def count_stimuli(names: Iterable[str], *, expected: bool = False) -> list[tuple[int, Database]]:
+    """How many of each database's stimuli are among these names or paths, the most first.
+
+    Unless the names are `expected` to be a known database's, a coincidence counts as none.
+    """
     keys = {stimulus_key(stem(name)) for name in names}
-    counts = [(len(keys & database.stimuli.keys()), database) for database in DATABASES]
+    counts = []
+    for database in DATABASES:
+        found = keys & database.stimuli.keys()
+        counts.append((len(found) if expected or database.is_evident(found) else 0, database))
     return sorted(counts, key=lambda count: -count[0])
+
+
+def database_of(names: Collection[str]) -> Database | None:
+    """The known database that nearly all of these stimuli belong to."""
+    count, database = count_stimuli(names)[0]
+    return database if count > 0.9 * len(names) else None

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from pcqa_dist.databases.folders import Folder
-from pcqa_dist.databases.manifests import fill_contents, is_missing_file, read_manifest
-from pcqa_dist.databases.matching import stimulus_key
+from pcqa_dist.databases.manifest_files import is_missing_file, read_manifest
+from pcqa_dist.databases.manifests import fill_contents
+from pcqa_dist.databases.matching import split_name, stimulus_key
 from pcqa_dist.databases.scores import Paths, attach_scores, combine_scores, read_score_files
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.names import some
 from pcqa_dist.io.table import Table
 
 Row = dict[str, Any]
-
-_SPLITS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
 logger = logging.getLogger(__name__)
 
@@ -121,5 +120,4 @@ def _select(rows: list[Row], filters: dict[str, Any]) -> list[Row]:
 
 
 def _label_key(label: str) -> str:
-    key = stimulus_key(label)
-    return _SPLITS.get(key, key)
+    return split_name(stimulus_key(label))

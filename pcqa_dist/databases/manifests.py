@@ -1,79 +1,19 @@
-"""Manifests: tables that list the pairs of a database."""
+"""Make the rows of a manifest: pair clouds with their references, and name their contents."""
 
 import logging
-import os
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pcqa_dist.databases.files import Locator, is_cloud_name, list_files, unique_names
+from pcqa_dist.databases.files import is_cloud_name, list_files, unique_names
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.names import name_key, some, stem, without_extension
-from pcqa_dist.io.paths import is_url
-from pcqa_dist.io.table import Table, check_scores, check_stimuli
-from pcqa_dist.io.tables import parse_table, table_of
+from pcqa_dist.io.names import name_key, some, stem
+
+Words = tuple[str, ...]
 
 logger = logging.getLogger(__name__)
-
-
-def read_manifest(source: Any) -> list[dict[str, Any]]:
-    """The rows of a manifest file or DataFrame, with named stimuli and absolute paths."""
-    if isinstance(source, str | os.PathLike):
-        table, place = parse_table(source), os.fspath(source)
-    else:
-        table, place = table_of(source, "the manifest"), "manifest"
-    if not table.numbers:
-        raise InputError(f"{table.source} lists no pairs; add a row for each distorted cloud")
-    check_scores(table)
-    columns = table.columns
-    columns.pop("error", None)  # an export can serve as a manifest, but its failures are past
-    _locate_files(table, place)
-    references = columns.pop("reference")
-    distorted = columns.pop("distorted")
-    given = columns.pop("stimulus", [None] * len(distorted))
-    names = [
-        without_extension(name) if name else default
-        for name, default in zip(given, unique_names(distorted, references), strict=True)
-    ]
-    if len(set(names)) < len(set(filter(None, given))):  # they differ only in their extensions
-        names = [name or default for name, default in zip(given, names, strict=True)]
-    table.columns = {"stimulus": names, "reference": references, "distorted": distorted, **columns}
-    check_stimuli(table)
-    return table.rows()
-
-
-def _locate_files(table: Table, place: str) -> None:
-    columns, headings = table.columns, some(table.columns, 8)
-    # Headings such as src and ppc give names in a score file, but files in a manifest.
-    borrowed = False
-    for column, stand_in in (("reference", "content"), ("distorted", "stimulus")):
-        if column not in columns and stand_in in columns:
-            columns[column], borrowed = columns.pop(stand_in), True
-    not_a_manifest = InputError(
-        f"{table.source} needs the columns 'reference' and 'distorted', with the paths of the "
-        f"clouds, but has {headings}; `pcqa databases manifest` writes a manifest, and "
-        "--scores takes a score file"
-    )
-    if not {"reference", "distorted"} <= columns.keys():
-        raise not_a_manifest
-    locator = Locator(place, [path for path in columns["reference"] + columns["distorted"] if path])
-    for column in ("reference", "distorted"):
-        for index, entry in enumerate(columns[column]):
-            if entry is None:
-                raise table.error(
-                    index, f"the {column} file is blank; fill it in or delete the row"
-                )
-            try:
-                columns[column][index] = locator.locate(entry)
-            except (InputError, OSError) as error:
-                raise table.error(index, str(error)) from None
-    if borrowed and all(map(is_missing_file, columns["reference"])):
-        raise not_a_manifest
-
-
-def is_missing_file(path: str) -> bool:
-    """Whether a path is local, and no file is there."""
-    return not is_url(path) and not Path(path).is_file()
 
 
 def fill_contents(rows: list[dict[str, Any]]) -> None:
@@ -95,10 +35,9 @@ def pair_folders(references: Path, distorted: Path) -> list[dict[str, Any]]:
         originals = sorted(set(originals) - set(clouds))
     if distorted == references:
         words = {path: _words(path.name) for path in clouds}
+        taken = set(words.values())
         originals = [
-            path
-            for path in clouds
-            if not any(other in words[path] and other != words[path] for other in words.values())
+            path for path, own in words.items() if taken.intersection(_phrases(own)) <= {own}
         ]
     clouds = sorted(set(clouds) - set(originals))
     if not originals or not clouds:
@@ -106,17 +45,19 @@ def pair_folders(references: Path, distorted: Path) -> list[dict[str, Any]]:
             f"cannot tell the references in {references} from the distorted clouds in "
             f"{distorted}; put them in two folders"
         )
-    names = unique_names([str(path) for path in originals])
-    known = {path: _words(name) for path, name in zip(originals, names, strict=True)}
+    known = _References(originals)
     rows = []
     for path in clouds:
         places = [path.name, str(path.relative_to(distorted.parent))]
-        reference = originals[0] if len(originals) == 1 else _mentioned(known, places)
+        reference = originals[0] if len(originals) == 1 else known.mentioned(places)
         rows.append({"reference": reference and str(reference), "distorted": str(path)})
     if unpaired := [stem(str(row["distorted"])) for row in rows if not row["reference"]]:
         logger.warning(
             "No single reference fits %d clouds; fill in theirs: %s", len(unpaired), some(unpaired)
         )
+    used = {row["reference"] for row in rows}
+    if unused := [path.name for path in originals if str(path) not in used]:
+        logger.info("%d references have no distorted cloud: %s", len(unused), some(unused))
     return rows
 
 
@@ -133,19 +74,33 @@ def _clouds_in(place: Path) -> list[Path]:
     return clouds
 
 
-def _words(name: str) -> str:
-    """A name's words between spaces, so that " p1 " is not found in " p10 r1 "."""
-    return " " + " ".join(re.findall(r"[^\W_]+", name_key(name))) + " "
+def _words(name: str) -> Words:
+    return tuple(re.findall(r"[^\W_]+", name_key(name)))
 
 
-def _mentioned(references: dict[Path, str], places: list[str]) -> Path | None:
-    for place in map(_words, places):
-        found = {path: words for path, words in references.items() if words in place}
-        # "tool box" also mentions "box".
-        longest = [path for path in found if all(words in found[path] for words in found.values())]
-        if len(longest) == 1:
-            return longest[0]
-    # loot_vox10_1200 is often just "loot" in the names of its distorted versions.
-    first = _words(places[0]).split()[:1]
-    starts = [path for path, words in references.items() if words.split()[:1] == first]
-    return starts[0] if len(starts) == 1 else None
+def _phrases(words: Words) -> Iterator[Words]:
+    """Every run of whole words, so that p1 is not found in p10_r1."""
+    return (words[start:stop] for stop in range(len(words) + 1) for start in range(stop))
+
+
+class _References:
+    """References, found by the words of their names."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self._by_name: defaultdict[Words, list[Path]] = defaultdict(list)
+        self._by_first_word: defaultdict[Words, list[Path]] = defaultdict(list)
+        for path, name in zip(paths, unique_names([str(path) for path in paths]), strict=True):
+            self._by_name[_words(name)].append(path)
+            self._by_first_word[_words(name)[:1]].append(path)
+
+    def mentioned(self, places: list[str]) -> Path | None:
+        """The one reference that the first possible of these names or paths mentions."""
+        for place in places:
+            found = self._by_name.keys() & _phrases(_words(place))
+            # "tool box" also mentions "box".
+            longest = max(found, key=len, default=())
+            if found and found <= set(_phrases(longest)) and len(self._by_name[longest]) == 1:
+                return self._by_name[longest][0]
+        # loot_vox10_1200 is often just "loot" in the names of its distorted versions.
+        starts = self._by_first_word.get(_words(places[0])[:1], [])
+        return starts[0] if len(starts) == 1 else None

@@ -11,6 +11,7 @@ _ALIASES = (
     (re.compile(r"(_pqs_\d+_qs_\d+)_rounded$"), r"\1"),
     (re.compile(r"\b(ulb|ubl)[ _-]?unicorn"), "unicorn"),
 )
+_SPLITS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
 
 def stimulus_key(name: str) -> str:
@@ -19,6 +20,12 @@ def stimulus_key(name: str) -> str:
     for pattern, replacement in _ALIASES:
         key = pattern.sub(replacement, key)
     return key
+
+
+def split_name(name: str) -> str:
+    """Our spelling of "Training", "val" and the like."""
+    name = name.strip().lower()
+    return _SPLITS.get(name, name)
 
 
 def match_names(names: Sequence[str], known: Sequence[str]) -> list[int | None]:

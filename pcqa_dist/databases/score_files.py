@@ -7,19 +7,18 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pcqa_dist.databases.known import BASICS, SJTU, Database, count_stimuli
+from pcqa_dist.databases import ratings
+from pcqa_dist.databases.basics import restore_sample_deviation
+from pcqa_dist.databases.known import SJTU
+from pcqa_dist.databases.ratings import headed
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.names import bare, some, without_extension
+from pcqa_dist.io.cells import is_number
+from pcqa_dist.io.names import some, without_extension
 from pcqa_dist.io.table import Table, check_scores, check_stimuli
 from pcqa_dist.io.tables import parse_table, read_bytes
 
 SCORE_COLUMNS = ("mos", "std", "ci", "votes", "ratings")
 LABEL_COLUMNS = ("content", "distortion", "split")
-
-_PERSON = "obs|observer|partner|subject|subj|sub|user|rater|viewer|participant"
-_OBSERVER = re.compile(rf"({_PERSON})(id|name)?")
-_ONE_OBSERVERS_RATINGS = re.compile(rf"({_PERSON}|vote|rating|score|[oprsuv])?[0-9]+")
-_SCORE = re.compile("scores?|rating|vote|subjective")
 
 
 class NoScoresError(InputError):
@@ -51,7 +50,7 @@ def read_score_file(path: str | os.PathLike[str], *, unasked: bool = False) -> T
         raise NoScoresError(f"{source} has a header but no scores")
     if chosen is not None:
         table = _with_mos_from(table, chosen)
-    elif any(_OBSERVER.fullmatch(bare(name)) for name in columns) and "mos" not in columns:
+    elif headed(columns, ratings.SUBJECT) and "mos" not in columns:
         table = _gather_ratings(table)
     else:
         _add_ratings(table)
@@ -71,13 +70,6 @@ def _tidied(table: Table) -> Table:
     table = Table(table.source, table.numbers, {"stimulus": names, **kept})
     restore_sample_deviation(table)
     return table
-
-
-def database_of(table: Table) -> Database | None:
-    """The known database that nearly all of a table's stimuli belong to."""
-    names = table.columns["stimulus"]
-    count, database = count_stimuli(names)[0]
-    return database if count > 0.9 * len(names) else None
 
 
 def _sjtu_matrix(source: str) -> Table:
@@ -106,7 +98,7 @@ def _sjtu_matrix(source: str) -> Table:
 
 
 def _score_column(table: Table) -> str:
-    names = [name for name in table.columns if _SCORE.fullmatch(bare(name))]
+    names = headed(table.columns, ratings.RATING)
     if len(names) != 1:
         raise NoScoresError(
             f"{table.source} has no column 'mos', and no single ratings; if one of "
@@ -129,16 +121,17 @@ def _with_mos_from(table: Table, column: str) -> Table:
 
 def _add_ratings(table: Table) -> None:
     """Gather columns such as obs1, obs2, … into the one column ``ratings``."""
-    observers = [
-        name
-        for name in table.columns
-        if _ONE_OBSERVERS_RATINGS.fullmatch(bare(name)) and "." not in name
-    ]
     # Beside a MOS, s1 and s2 could as well be features.
-    if "mos" in table.columns:
-        observers = [name for name in observers if re.match(_PERSON, name, re.I)]
+    kind = ratings.ONE_PERSON if "mos" in table.columns else ratings.NUMBERED
+    observers = [name for name in headed(table.columns, kind) if "." not in name]
     if len(observers) < 2:
         return
+    try:
+        ratings.check_headed(
+            name for name, cells in table.columns.items() if any(map(is_number, cells))
+        )
+    except InputError as error:
+        raise InputError(f"{table.source}: {error}") from None
     rows = list(zip(*(table.as_numbers(name) for name in observers), strict=True))
     _check_ratings(table, [(i, vote) for i, row in enumerate(rows) for vote in row])
     table.columns["ratings"] = [_ratings_text(row) for row in rows]
@@ -148,6 +141,7 @@ def _gather_ratings(table: Table) -> Table:
     """Turn one row per rating into one row per stimulus."""
     votes = table.as_numbers(_score_column(table))
     _check_ratings(table, list(enumerate(votes)))
+    _check_rated_once(table, votes)
     rows: dict[str, list[int]] = {}
     for index, name in enumerate(table.columns["stimulus"]):
         rows.setdefault(name, []).append(index)
@@ -156,43 +150,23 @@ def _gather_ratings(table: Table) -> Table:
     return gathered
 
 
-def _check_ratings(table: Table, ratings: list[tuple[int, Any]]) -> None:
-    numbers = [table.numbers[index] for index, _ in ratings]
-    check_scores(Table(table.source, numbers, {"rating": [vote for _, vote in ratings]}), "rating")
+def _check_rated_once(table: Table, votes: list[Any]) -> None:
+    names = [*headed(table.columns, ratings.SUBJECT), *headed(table.columns, ratings.SITTING)]
+    first: dict[tuple[Any, ...], int] = {}
+    keys = zip(*(table.columns[name] for name in ("stimulus", *names)), strict=True)
+    for index, key in enumerate(keys):
+        if None not in (votes[index], key[1]) and first.setdefault(key, index) != index:
+            raise table.error(
+                index,
+                f"{key[1]} rated {key[0]!r} in row {table.numbers[first[key]]} already; delete one "
+                "rating, or tell them apart in a 'sitting' column",
+            )
+
+
+def _check_ratings(table: Table, votes: list[tuple[int, Any]]) -> None:
+    numbers = [table.numbers[index] for index, _ in votes]
+    check_scores(Table(table.source, numbers, {"rating": [vote for _, vote in votes]}), "rating")
 
 
 def _ratings_text(votes: Any) -> str | None:
     return " ".join(repr(vote).removesuffix(".0") for vote in votes if vote is not None) or None
-
-
-def student_factor(votes: Any) -> Any:
-    """The half-width of a mean's 95% interval, per unit of deviation, for a count of votes."""
-    from scipy.special import stdtrit
-
-    return stdtrit(votes - 1, 0.975) / votes**0.5
-
-
-def restore_sample_deviation(table: Table) -> None:
-    """The BASICS challenge's files divide by n, and omit n, which ci / std gives away."""
-    columns = table.columns
-    if "votes" in columns or not {"stimulus", "mos", "std", "ci"} <= columns.keys():
-        return
-    if database_of(table) is not BASICS:
-        return
-    import numpy as np
-
-    mos, std, ci = (np.array(columns[name], dtype=float) for name in ("mos", "std", "ci"))
-    counts = np.arange(200, 1, -1)
-    with np.errstate(all="ignore"):
-        ratios = np.interp(ci / std, student_factor(counts), counts, left=np.nan, right=np.nan)
-    votes = ratios.round()
-    # Whole ratings have a whole sum, which confirms n. Their sum of squares is whole too, which
-    # shows when the divisor was n - 1 after all.
-    sure = abs(mos * votes - (mos * votes).round()) < 0.05
-    if sure.mean() <= 0.5:
-        return
-    squares = ((votes - 1) * std**2 + votes * mos**2)[sure]
-    if not np.allclose(squares, squares.round(), rtol=0, atol=1e-3):
-        std = np.where(votes > 1, std * np.sqrt(votes / (votes - 1)), std)
-    columns["std"] = [None if math.isnan(value) else value for value in std.tolist()]
-    columns["votes"] = [int(n) if known else None for n, known in zip(votes, sure, strict=True)]

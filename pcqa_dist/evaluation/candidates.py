@@ -10,9 +10,9 @@ import pandas as pd
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.columns import chosen_columns, headline_columns
-from pcqa_dist.evaluation.opinions import numbers
 from pcqa_dist.evaluation.splits import source_key
 from pcqa_dist.evaluation.study import Candidate, Database
+from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import known_column, some
 from pcqa_dist.metrics.registry import column_value
 from pcqa_dist.models.features import feature_columns, metric_uses

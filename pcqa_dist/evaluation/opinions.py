@@ -4,31 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from pcqa_dist.databases.ratings import MOS_ROUNDING, half_width
 from pcqa_dist.errors import InputError
-
-_ROUNDING = 0.006  # of a MOS that is published to two places
-
-
-def half_width(std: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Half the width of the 95 % Student interval of a mean."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return stdtrit(votes - 1, 0.975) * std / np.sqrt(votes)
-
-
-def numbers(table: pd.DataFrame, column: str) -> np.ndarray:
-    """A column as float64; all NaN if the table lacks it."""
-    if column not in table:
-        return np.full(len(table), np.nan)
-    cells = table[column].replace("", None)
-    values = pd.to_numeric(cells, errors="coerce")
-    if (text := cells[values.isna() & cells.notna()]).size:
-        raise InputError(
-            f"column {column!r} holds {text.iloc[0]!r}, which is not a number; "
-            "correct the cell or leave it empty"
-        )
-    return values.to_numpy(dtype=float, na_value=np.nan, copy=True)
+from pcqa_dist.io.frames import numbers
 
 
 @dataclass(frozen=True)
@@ -60,12 +39,11 @@ class Opinions:
         most = max(map(len, ratings), default=0)
         padded = np.full((3, len(table)), np.nan)
         for row, given in enumerate(ratings):
-            # A MOS that was screened or normalised does not have the spread of the raw ratings.
-            if len(given) > 1 and abs(given.mean() - mos[row]) < _ROUNDING:
+            if len(given) > 1 and abs(given.mean() - mos[row]) < MOS_ROUNDING:
                 std[row], votes[row] = given.std(ddof=1), len(given)
                 filled = np.append(given, np.full(most - len(given), np.median(given)))
                 padded[:, row] = filled.mean(), filled.std(ddof=1), most
-        std = np.where(np.isnan(std), ci / half_width(np.ones(len(ci)), votes), std)
+        std = np.where(np.isnan(std), ci / half_width(1, votes), std)
         derived = half_width(std, votes)
         ci = np.where(np.isnan(derived), ci, derived)
         with np.errstate(invalid="ignore", divide="ignore"):

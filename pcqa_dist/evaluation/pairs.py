@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
+from pcqa_dist.databases.ratings import half_width
 from pcqa_dist.errors import InputError
-from pcqa_dist.evaluation.opinions import Opinions, half_width
+from pcqa_dist.evaluation.opinions import Opinions
 
 RULES = ("padded-tukey", "tukey", "z")
 _MOST_PAIRS = 50_000_000

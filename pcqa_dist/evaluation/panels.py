@@ -7,16 +7,11 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
+from pcqa_dist.databases.ratings import NUMBERED, RATING, SITTING, SUBJECT, check_headed, headed
 from pcqa_dist.errors import InputError
-from pcqa_dist.evaluation.opinions import numbers
 from pcqa_dist.io.cells import is_number
-from pcqa_dist.io.names import bare, known_column, some
-
-_PERSON = "obs|observer|partner|subject|subj|sub|user|rater|viewer|participant"
-_SUBJECT = re.compile(rf"({_PERSON})(id|name)?")
-_NUMBERED_SUBJECT = re.compile(rf"({_PERSON}|vote|rating|score|[oprsuv])?[0-9]+")
-_RATING = re.compile("ratings?|scores?|vote")
-_SITTING = re.compile("(sitting|session)(id)?")
+from pcqa_dist.io.frames import numbers
+from pcqa_dist.io.names import bare, is_statistic, known_column, some
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +22,7 @@ def single_ratings(table: pd.DataFrame, subjects: Sequence[str] = ()) -> pd.Data
     The table has a row per rating, a row per stimulus and a column per subject, or the reverse.
     ``subjects`` names the subjects' columns, or gives patterns for them.
     """
-    subject, sitting = _named(table, _SUBJECT), _named(table, _SITTING)
+    subject, sitting = _named(table, SUBJECT), _named(table, SITTING)
     table = table.rename(columns={} if "stimulus" in table else {"distorted": "stimulus"})
     blank = pd.Series("", table.index)
     sources = {"subject": subject, "sitting": sitting, "stimulus": "stimulus", "content": "content"}
@@ -38,7 +33,7 @@ def single_ratings(table: pd.DataFrame, subjects: Sequence[str] = ()) -> pd.Data
         }
     )
     if subject and "stimulus" in table:
-        if not (rating := _named(table, _RATING) or ("votes" in table and "votes")):
+        if not (rating := _named(table, RATING) or ("votes" in table and "votes")):
             raise InputError(f"no column is named 'rating', only {some(table.columns, 12)}")
         ratings = labels.assign(rating=numbers(table, rating))
     elif subject or "stimulus" in table:
@@ -57,7 +52,7 @@ def single_ratings(table: pd.DataFrame, subjects: Sequence[str] = ()) -> pd.Data
 
 
 def _named(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
-    return next((column for column in table.columns if pattern.fullmatch(bare(column))), None)
+    return next(iter(headed(table.columns, pattern)), None)
 
 
 def _rating_columns(table: pd.DataFrame, patterns: Sequence[str]) -> list[str]:
@@ -65,16 +60,31 @@ def _rating_columns(table: pd.DataFrame, patterns: Sequence[str]) -> list[str]:
     if patterns:
         columns = [name for name in others if any(fnmatchcase(name, each) for each in patterns)]
     else:
+        others = [name for name in others if not is_statistic(name) or _is_name(name, [*table])]
         # A typing slip turns a column into text; it must be refused, not passed over.
         numeric = [name for name in others if table[name].dropna().map(is_number).mean() > 0.5]
-        numbered = [name for name in others if _NUMBERED_SUBJECT.fullmatch(bare(name))]
+        check_headed(numeric)
+        numbered = headed(others, NUMBERED)
         columns = numbered if 2 * len(numbered) > len(numeric) else numeric
+        if passed := [name for name in numeric if name not in columns]:
+            logger.warning("Not taken as ratings (--subject chooses): %s", some(passed))
     if len(columns) < 2:
         raise InputError(
             f"found no single ratings among {some(table.columns, 12)}; give a column per "
             "subject, or the columns subject, stimulus and rating"
         )
     return columns
+
+
+def _is_name(heading: str, headings: list[str]) -> bool:
+    """Whether "Max" or "Min" is a subject: not with the other, nor right after a statistic."""
+    at = headings.index(heading)
+    before = headings[max(at - 1, 0) : at]
+    return (
+        bare(heading) in ("max", "min")
+        and not {"max", "min"} <= set(map(bare, headings))
+        and not any(map(is_statistic, before))
+    )
 
 
 def _check(ratings: pd.DataFrame) -> None:

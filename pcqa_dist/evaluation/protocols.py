@@ -14,7 +14,7 @@ from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.agreement import STATISTICS
 from pcqa_dist.evaluation.result import Evaluation
 from pcqa_dist.evaluation.significance import compare
-from pcqa_dist.evaluation.splits import Split, content_folds, content_splits, source_key
+from pcqa_dist.evaluation.splits import Split, content_splits, fold_splits, source_key
 from pcqa_dist.evaluation.study import Database, Row, Run, Scored, Settings, join_notes
 from pcqa_dist.io.names import some
 
@@ -28,7 +28,7 @@ def overall(databases: Sequence[Database], settings: Settings, run: Run) -> Eval
     rows, predictions, splits = [], [], []
     for database in databases:
         learners = [i for i, candidate in enumerate(database.candidates) if candidate.learns]
-        folds = content_folds(database.tested_contents(), settings.seed) if learners else []
+        folds = fold_splits(database.tested_contents(), settings.seed) if learners else []
         tasks = list(itertools.product(learners, folds))
         held = dict(zip(tasks, run("fold", _predict_fold, tasks, database), strict=True))
         scored = [

@@ -9,7 +9,7 @@ import pandas as pd
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation import columns as naming
 from pcqa_dist.evaluation.bjontegaard import deltas, rate_curve
-from pcqa_dist.evaluation.opinions import numbers
+from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import bare, some
 
 MEAN = "(mean)"

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pcqa_dist.databases.ratings import half_width
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.agreement import correlations, pearson
-from pcqa_dist.evaluation.opinions import half_width
 from pcqa_dist.io.export import format_rows
 from pcqa_dist.io.names import some
 

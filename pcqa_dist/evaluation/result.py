@@ -10,8 +10,10 @@ import pandas as pd
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.agreement import NO_SPREAD, STATISTICS
+from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.cells import unguard
 from pcqa_dist.io.export import format_rows, write_rows
+from pcqa_dist.io.paths import is_url
 from pcqa_dist.version import __version__
 
 FORMAT_VERSION = 1
@@ -66,7 +68,6 @@ class Evaluation:
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the tables as CSV, and the settings and splits as ``evaluation.json``."""
         folder = check_destination(folder, overwrite=overwrite)
-        folder.mkdir(parents=True, exist_ok=True)
         for name in _TABLES:
             if len(table := getattr(self, name)):
                 write_rows(table, folder / f"{name}.csv")
@@ -74,7 +75,8 @@ class Evaluation:
                 (folder / f"{name}.csv").unlink(missing_ok=True)
         record = {"format_version": FORMAT_VERSION, "package_version": __version__}
         record |= {"protocol": self.protocol, "settings": self.settings, "splits": self.splits}
-        (folder / _RECORD).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+        with replacing(folder / _RECORD, parents=True) as draft:
+            draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Evaluation":
@@ -106,6 +108,8 @@ class Evaluation:
 
 def check_destination(folder: str | os.PathLike[str], *, overwrite: bool) -> Path:
     """Refuse to save an evaluation over files that are already there."""
+    if is_url(folder):
+        raise InputError(f"{folder} is a URL; an evaluation is saved to a local folder")
     folder = Path(folder).expanduser()
     if folder.is_file():
         raise InputError(f"{folder} is a file; an evaluation is saved to a folder")

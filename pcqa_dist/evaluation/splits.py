@@ -10,6 +10,7 @@ import numpy as np
 
 from pcqa_dist.databases.matching import stimulus_key
 from pcqa_dist.errors import InputError
+from pcqa_dist.models.training import content_folds
 
 TEST_SHARE = 0.2
 _MOST_SPLITS = 100_000
@@ -48,14 +49,13 @@ def content_splits(contents: Iterable[str], most: int | None, seed: int) -> list
     return [Split.holding_out(test, names) for test in drawn]
 
 
-def content_folds(contents: Iterable[str], seed: int) -> list[Split]:
+def fold_splits(contents: Iterable[str], seed: int) -> list[Split]:
     """Five 80/20 splits that between them test each content once."""
     names = sorted(set(contents))
-    order = np.random.default_rng(seed).permutation(len(names))
-    folds = np.array_split(order, min(len(names), round(1 / TEST_SHARE)))
-    return [Split.holding_out((names[i] for i in fold), names) for fold in folds]
+    folds = content_folds(names, round(1 / TEST_SHARE), seed)
+    return [Split.holding_out(itertools.compress(names, held), names) for held in folds]
 
 
 def source_key(content: str) -> str:
     """What the names of one content share across databases, such as loot and loot_vox10_1200."""
-    return re.sub(r"_vox\d+.*", "", stimulus_key(content))
+    return re.sub(r"_vox\d+[^/]*$", "", stimulus_key(content))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcqa_dist.databases.matching import stimulus_key
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.agreement import Sample, agreement
 from pcqa_dist.evaluation.mapping import MAPPINGS, fit_curve
@@ -118,7 +119,7 @@ class Database:
         self.name, self.table, self.candidates = name, table, list(candidates)
         self.opinions = Opinions.of(table)
         self._labels: dict[str, np.ndarray] = {}
-        self.contents = self.labels("content")
+        self.contents = self._labels["content"] = _one_spelling(self.labels("content"))
 
     def labels(self, column: str) -> np.ndarray:
         """A column as text; empty where it is blank or absent."""
@@ -242,6 +243,13 @@ def _label(cell: Any) -> str:
     if pd.isna(cell):
         return ""
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _one_spelling(contents: np.ndarray) -> np.ndarray:
+    """Loot and loot are one content, and must not fall on both sides of a split."""
+    spellings: dict[str, str] = {}
+    names = [spellings.setdefault(stimulus_key(name), name) for name in contents.tolist()]
+    return np.array(names, dtype=str)
 
 
 def _takes_groups(estimator: Any) -> bool:

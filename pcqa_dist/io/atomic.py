@@ -8,15 +8,22 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.paths import PathLike, is_url
+from pcqa_dist.io.paths import PathLike, is_url, local_path
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Gives a draft with the same suffix, which once written takes the place of a file or URL."""
+def replacing(path: PathLike, *, parents: bool = False) -> Iterator[Path]:
+    """Gives a draft with the same suffix, which once written takes the place of a file or URL.
+
+    With `parents`, missing folders are made.
+    """
     name = os.fspath(path)
-    target = None if is_url(name) else Path(name).expanduser().resolve()
+    target = None if is_url(name) else local_path(name).resolve()
     try:
+        if target and target.exists() and not target.is_file():
+            raise OSError("it is a folder, a device or a pipe")
+        if target and parents:
+            target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=target and target.parent) as folder:
             draft = Path(folder, f"draft{Path(name).suffix.lower()}")
             yield draft

@@ -44,6 +44,8 @@ def readings(cell: Cell) -> Readings | None:
 
     3,25 has only the second reading, and 3,250 has two. A missing value has neither.
     """
+    if type(cell) is float and cell == cell:
+        return cell, cell
     if is_missing(cell):
         return None, None
     if type(cell) is str:

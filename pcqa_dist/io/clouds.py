@@ -11,13 +11,13 @@ from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud, check_finite
 from pcqa_dist.io.columns import XYZ
 from pcqa_dist.io.formats.reader import Reader, Span
-from pcqa_dist.io.formats.source import PLAIN_SUFFIXES, TEXT_SUFFIXES, Source
+from pcqa_dist.io.formats.source import Source
+from pcqa_dist.io.names import CLOUD_SUFFIXES, TEXT_SUFFIXES
 from pcqa_dist.io.paths import PathLike
 from pcqa_dist.io.ply_writer import write_ply
 from pcqa_dist.io.surveys import Collector, Rules, Survey, decide, surveyed
 
 __all__ = [
-    "CLOUD_SUFFIXES",
     "CloudFile",
     "Part",
     "Rules",
@@ -27,7 +27,6 @@ __all__ = [
     "write_ply",
 ]
 
-CLOUD_SUFFIXES = (*PLAIN_SUFFIXES, ".gz", ".zip")
 BLOCK_POINTS = 500_000
 # Beyond this, memory is reserved as points arrive and not on the word of a packed file's header.
 _TRUSTED_POINTS = 1 << 24

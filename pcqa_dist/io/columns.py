@@ -84,7 +84,7 @@ def roles_by_position(sample: np.ndarray, name: str, suffix: str = "") -> dict[s
             layouts = [{RGB: 3}]
         if len(layouts) == 2 and width == 7 and (sample[:, 6] == 255).all():
             layouts = layouts if (sample[:, 3] == sample[0, 3]).all() else [{RGB: 3}]
-    numbered = width % 3 and len(sample) > 4 and (np.diff(sample[:, 0]) == 1).all()
+    numbered = width % 3 and _could_be_row_numbers(sample[:, 0])
     if numbered or len(layouts) != 1:
         raise InputError(
             f"{name}: its {width} columns have no names, and their values do not show which are "
@@ -93,6 +93,11 @@ def roles_by_position(sample: np.ndarray, name: str, suffix: str = "") -> dict[s
         )
     starts = {XYZ: 0, **layouts[0]}
     return {role: at + i for group, at in starts.items() for i, role in enumerate(group)}
+
+
+def _could_be_row_numbers(values: np.ndarray) -> bool:
+    """Whole numbers that always rise; a filtered table has gaps in them."""
+    return len(values) > 4 and bool((values[1:] > values[:-1]).all() and (values % 1 == 0).all())
 
 
 def _could_be_normals(values: np.ndarray) -> bool:

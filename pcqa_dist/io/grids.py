@@ -1,16 +1,12 @@
-"""The cells of CSV files and workbooks, and the row among them that is the header."""
+"""The cells of delimited text, and the row among a table's cells that is its header."""
 
 import csv
 import io
 import itertools
 import json
-import math
 import re
 import statistics
-import warnings
-import zipfile
 from collections.abc import Iterator
-from typing import Any
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cells import Cell, is_blank, is_number, unguard
@@ -18,7 +14,6 @@ from pcqa_dist.io.names import known_column
 
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_CELLS = 20_000_000
-_MAX_MERGED_CELLS = 1_000_000
 _HEADER_SEARCH_ROWS = 50
 
 Row = tuple[int, list[Cell]]
@@ -95,62 +90,6 @@ def _merit(text: str, delimiter: str) -> tuple[bool, int, int]:
     return splits and delimiter != " ", known_count(header), len(header) if splits else 1
 
 
-def workbook_sheets(data: bytes, source: str) -> dict[str, list[Row]]:
-    """The filled rows of each visible sheet of an .xlsx file."""
-    import openpyxl
-
-    try:
-        has_formulas = _inspect(zipfile.ZipFile(io.BytesIO(data)))
-        with warnings.catch_warnings(action="ignore"):  # about styles that it cannot keep
-            values = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-            formulas = openpyxl.load_workbook(io.BytesIO(data)) if has_formulas else values
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise InputError(
-            f"{source} is not a readable .xlsx workbook ({error}); save it again as .xlsx or CSV"
-        ) from None
-    return {
-        sheet.title: _sheet_rows(sheet, formulas[sheet.title], source)
-        for sheet in values.worksheets
-        if sheet.sheet_state == "visible"
-    }
-
-
-def _inspect(archive: zipfile.ZipFile) -> bool:
-    """Refuse a workbook that would fill the memory. Returns whether it has formulas."""
-    from openpyxl.worksheet.cell_range import CellRange
-
-    if sum(part.file_size for part in archive.filelist) > MAX_TABLE_BYTES:
-        raise ValueError(f"it unpacks to more than {MAX_TABLE_BYTES >> 20} MB")
-    parts = [archive.read(part) for part in archive.filelist]
-    merged = (ref for part in parts for ref in re.findall(rb'mergeCell ref="([^"]+)"', part))
-    if sum(math.prod(CellRange(ref.decode()).size.values()) for ref in merged) > _MAX_MERGED_CELLS:
-        raise ValueError(f"it merges more than {_MAX_MERGED_CELLS:,} cells")
-    return any(b"</f>" in part for part in parts)
-
-
-def _sheet_rows(sheet: Any, formulas: Any, source: str) -> list[Row]:
-    # Iterating by rows would create every cell up to the farthest one that was ever formatted.
-    cells = {place: cell.value for place, cell in sheet._cells.items() if cell.value is not None}
-    for place, cell in formulas._cells.items():
-        if cell.data_type == "f" and place not in cells and sheet.cell(*place).data_type == "n":
-            raise InputError(
-                f"{source}: the formula in cell {cell.coordinate} has no saved result; "
-                "open the workbook in a spreadsheet program and save it again"
-            )
-    numbers = sorted({row for row, _ in cells})
-    columns = sorted({column for _, column in cells})
-    check_size(len(numbers) * len(columns), source)
-    for merged in sheet.merged_cells.ranges:
-        for row in range(merged.min_row + 1, merged.max_row + 1):
-            cells[row, merged.min_col] = cells.get((merged.min_row, merged.min_col))
-    rows = [(row, [_cell(cells.get((row, column))) for column in columns]) for row in numbers]
-    return [row for row in rows if filled(row[1])]
-
-
-def _cell(value: Any) -> Cell:
-    return value if value is None or isinstance(value, int | float) else unguard(str(value))
-
-
 def check_size(cells: int, source: str) -> None:
     """Refuse a table of more than `MAX_CELLS` cells."""
     if cells > MAX_CELLS:
@@ -171,11 +110,17 @@ def find_header(rows: list[Row]) -> int:
     """The index of the header: the row above the data that names the most of our columns."""
     top = [cells for _, cells in rows[:_HEADER_SEARCH_ROWS]]
     width = statistics.median_high(filled(cells) for cells in top)
-    candidates, data_rows = [], 0
+    candidates, data_rows, below_words = [], 0, False
     for index, cells in enumerate(top):
-        if filled(cells) >= min(width, 2):
+        has_numbers = any(map(is_number, cells))
+        # Below a full row of words, "reference,original,5" is data, though "name,1,2" is not.
+        is_data = (
+            below_words and has_numbers and "stimulus" not in map(known_column, map(str, cells))
+        )
+        if filled(cells) >= min(width, 2) and not is_data:
             candidates.append(index)
-        data_rows += filled(cells) >= max(width, 3) and any(map(is_number, cells))
+        below_words |= filled(cells) >= max(width, 2) and not has_numbers
+        data_rows += filled(cells) >= max(width, 3) and has_numbers
         if data_rows == 2:
             break
     return max(candidates, key=lambda i: (known_count(top[i]), min(filled(top[i]), width - 1)))

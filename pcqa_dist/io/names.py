@@ -33,10 +33,17 @@ _RANKS = {
     for column, synonyms in _SYNONYMS.items()
     for rank, synonym in enumerate(synonyms.split())
 }
-# The official WPC sheet ends each file name with an apostrophe.
-_EXTENSION = re.compile(
-    r"(\.(ply|las|laz|pcd|xyz|xyzrgb|xyzn|pts|asc|txt|csv|tsv|npy|npz|gz|zip)){1,2}'?$", re.I
+# What heads a row or column that sums up the others. The second kind could also be a name.
+_AVERAGES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median"})
+_STATISTICS = frozenset(
+    {"min", "minimum", "max", "maximum", "var", "variance", "sem", "count", "n"}
 )
+
+TEXT_SUFFIXES = (".xyz", ".xyzrgb", ".xyzn", ".pts", ".csv", ".tsv", ".txt", ".asc")
+PLAIN_SUFFIXES = (".ply", ".las", ".laz", ".pcd", ".npy", ".npz", *TEXT_SUFFIXES)
+CLOUD_SUFFIXES = (*PLAIN_SUFFIXES, ".gz", ".zip")
+# The official WPC sheet ends each file name with an apostrophe.
+_EXTENSION = re.compile(rf"({'|'.join(map(re.escape, CLOUD_SUFFIXES))}){{1,2}}'?$", re.I)
 
 
 def bare(name: str) -> str:
@@ -47,6 +54,16 @@ def bare(name: str) -> str:
 def known_column(heading: str) -> str | None:
     """Our name for a column with this heading, if it is one of ours."""
     return _lookup(heading)[0] or None
+
+
+def is_average(label: str) -> bool:
+    """Whether a label is one such as "Mean" or "Total", which no stimulus or person has."""
+    return bare(label) in _AVERAGES or known_column(label) == "mos"
+
+
+def is_statistic(label: str) -> bool:
+    """Whether a label is that of an average, or one such as "SD" or "Max"."""
+    return is_average(label) or bare(label) in _STATISTICS or known_column(label) in NUMBER_COLUMNS
 
 
 def canonical_columns(headings: Sequence[str]) -> list[str]:

@@ -22,12 +22,17 @@ def is_url(path: PathLike) -> bool:
     return _URL.match(os.fspath(path)) is not None
 
 
+def local_path(path: PathLike) -> Path:
+    """An absolute path, with ``~`` as the home folder."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's raises for ~x.ply)
+
+
 def open_binary(path: PathLike) -> BinaryIO:
     """Open a file or URL for reading, or raise `InputError` with the reason."""
     name = os.fspath(path)
     try:
         if not is_url(name):
-            return Path(name).open("rb")
+            return local_path(name).open("rb")
         system, key = _locate(name)
         if system.info(key)["type"] == "directory":
             raise IsADirectoryError(name)

@@ -4,27 +4,31 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.cloud import Cloud
-from pcqa_dist.io.columns import NORMAL, REFLECTANCE, RGB, XYZ, Columns
+from pcqa_dist.io.columns import NORMAL, REFLECTANCE, RGB, XYZ, Columns, plain_name
 from pcqa_dist.io.formats.ply_header import PLY_TYPES
 from pcqa_dist.io.paths import PathLike
 
 _TYPE_NAMES = {np.dtype("<" + code): name for name, code in PLY_TYPES.items()}
 _BATCH_POINTS = 1 << 16
 
+Fields = Mapping[str, ArrayLike]
+Block = Cloud | tuple[Cloud, Fields]
+
 
 def write_ply(
     path: PathLike,
-    cloud: Cloud | Iterable[Cloud],
+    cloud: Cloud | Iterable[Block],
     *,
     text: bool = False,
-    fields: Mapping[str, Any] | None = None,
+    fields: Fields | None = None,
     count: int | None = None,
 ) -> None:
     """Write a cloud so that it reads back unchanged. The file appears whole or not at all.
@@ -35,6 +39,7 @@ def write_ply(
         A local file or an fsspec URL.
     cloud : Cloud or iterable of Cloud
         The points, or blocks of them with the same attributes, which are written as they come.
+        A block may be a pair of a Cloud and the `fields` of its own points.
     text : bool
         Write ASCII instead of little-endian binary. Binary coordinates are float32 if that
         holds all of them exactly, and otherwise float64.
@@ -48,14 +53,18 @@ def write_ply(
         cloud, count = [cloud], len(cloud)
     if count is None:
         raise InputError(f"{name}: writing blocks needs count, the number of points in all.")
-    extra = {key: _field(key, values, count, name) for key, values in (fields or {}).items()}
+    extra = _fields(fields or {}, count, name)
     with replacing(name) as draft, draft.open("x+b") as file:
         _write(file, _batches(cloud, extra, count, name), count, text)
 
 
-def _field(key: str, values: Any, count: int, name: str) -> np.ndarray:
+def _fields(fields: Fields, count: int, name: str) -> Columns:
+    return {key: _field(key, values, count, name) for key, values in fields.items()}
+
+
+def _field(key: str, values: ArrayLike, count: int, name: str) -> np.ndarray:
     array = np.asarray(values)
-    if not re.fullmatch(r"[!-~]+", key) or key.lower() in (*XYZ, *RGB, *NORMAL, *REFLECTANCE):
+    if not re.fullmatch(r"[!-~]+", key) or plain_name(key) in (*XYZ, *RGB, *NORMAL, *REFLECTANCE):
         raise InputError(f"{name}: {key!r} cannot name a field. Use a new word without spaces.")
     if array.shape != (count,) or array.dtype.kind not in "biuf":
         raise InputError(
@@ -65,10 +74,11 @@ def _field(key: str, values: Any, count: int, name: str) -> np.ndarray:
     return array.astype(stored if stored in _TYPE_NAMES else "<f8", copy=False)
 
 
-def _batches(blocks: Iterable[Cloud], extra: Columns, count: int, name: str) -> Iterator[Columns]:
+def _batches(blocks: Iterable[Block], extra: Columns, count: int, name: str) -> Iterator[Columns]:
     """Small runs of points as named columns, checked against the count and each other."""
     done, first = 0, None
-    for block in blocks:
+    for given in blocks:
+        block, own = (given, {}) if isinstance(given, Cloud) else given
         columns: Columns = {}
         attributes = {XYZ: block.xyz, NORMAL: block.normals, RGB: block.rgb}
         for group, array in attributes.items():
@@ -77,9 +87,14 @@ def _batches(blocks: Iterable[Cloud], extra: Columns, count: int, name: str) -> 
         if block.reflectance is not None:
             columns["reflectance"] = block.reflectance
         columns.update({key: values[done : done + len(block)] for key, values in extra.items()})
-        first = first or list(columns)
-        if list(columns) != first:
-            raise InputError(f"{name}: the blocks differ in their attributes. Give all the same.")
+        columns.update(_fields(own, len(block), name))
+        types = [(key, values.dtype) for key, values in columns.items()]
+        first = first or types
+        if types != first:
+            raise InputError(
+                f"{name}: the blocks differ in their attributes, or in their fields' names or "
+                "types. Give all the same."
+            )
         done += len(block)
         if done > count:
             break

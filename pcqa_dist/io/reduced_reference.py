@@ -3,12 +3,11 @@
 import json
 import os
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.atomic import replacing
-from pcqa_dist.io.paths import PathLike, is_url, open_binary
+from pcqa_dist.io.paths import PathLike, is_url, local_path, open_binary
 
 _FORMAT, _VERSION = "pcqa_dist.pcm_rr", 1
 _FEATURES = 21
@@ -42,7 +41,7 @@ def check_destination(path: PathLike) -> None:
     name = os.fspath(path)
     if is_url(name):
         raise InputError(f"{name}: features are saved only to local files; give a path.")
-    if Path(name).exists() and _content(name) is None:
+    if local_path(name).exists() and _content(name) is None:
         raise InputError(f"{name}: exists, and holds no PCM_RR features; choose another name.")
 
 

@@ -62,6 +62,10 @@ def surveyed(reader: Reader, span: Span | None, survey: Survey) -> Iterator[Colu
             empty = np.isnan(columns["x"]) | np.isnan(columns["y"]) | np.isnan(columns["z"])
             survey.dropped += int(empty.sum())
             columns = {role: values[~empty] for role, values in columns.items()}
+        if NORMAL[0] in columns:
+            # Picked out of the records once, for both measuring and keeping.
+            with np.errstate(all="ignore"):
+                columns |= {role: columns[role].astype(np.float32) for role in NORMAL}
         survey.count += len(columns["x"])
         for group in (RGB, NORMAL, REFLECTANCE):
             if group[0] in columns:
@@ -122,7 +126,10 @@ class Collector:
                 if group[0] in columns:
                     rows = self._array(group, stored, start)[start : self.count]
                     for axis, role in enumerate(group):
-                        rows[:, axis] = columns[role]
+                        # NumPy converts quickly, but is slow to copy unaligned values to a column.
+                        values = columns[role]
+                        is_slow = values.dtype == stored and not values.flags.aligned
+                        rows[:, axis] = values.copy() if is_slow else values
         check_finite(self._arrays[XYZ][start : self.count], self.name)
 
     def cloud(self, rules: Rules) -> Cloud:

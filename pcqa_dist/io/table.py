@@ -95,10 +95,17 @@ def typed_table(
     table_marks = set().union(*marks.values())
     for name, found in numeric.items():
         proven = marks[name] or table_marks
+        if not marks[name] and proven == {","} and not semicolons and _has_points(table, name):
+            # Another column's "28,37" may be a list, which must not turn 35.123 into 35123.
+            proven = {",", "."}
         table.columns[name] = _choose_readings(table, name, found, proven, semicolons)
     if "error" in table.columns:
         table.columns["error"] = [text or "" for text in table.columns["error"]]
     return table
+
+
+def _has_points(table: Table, name: str) -> bool:
+    return any(isinstance(cell, str) and "." in cell for cell in table.columns[name])
 
 
 def _demand_numbers(table: Table, name: str) -> list[cells.Readings]:

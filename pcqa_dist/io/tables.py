@@ -5,52 +5,21 @@ import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io import grids
-from pcqa_dist.io.cells import Cell, Text, as_text, is_blank, is_number
-from pcqa_dist.io.export import plain_rows
+from pcqa_dist.io.cells import Cell, Text, as_text, is_blank, is_missing, is_number
 from pcqa_dist.io.grids import Row
-from pcqa_dist.io.names import bare, known_column
+from pcqa_dist.io.names import is_average, is_statistic, known_column
 from pcqa_dist.io.paths import open_binary
-from pcqa_dist.io.table import Table, check_scores, check_stimuli, typed_table
-
-if TYPE_CHECKING:
-    import pandas as pd
+from pcqa_dist.io.records import plain_rows
+from pcqa_dist.io.table import Table, typed_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json")
-
-_SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "avg"})
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
 
 logger = logging.getLogger(__name__)
-
-
-def read_table(path: str | os.PathLike[str], *, repeats: bool = False) -> "pd.DataFrame":
-    """Read a CSV, TSV, xlsx or JSON table.
-
-    Parameters
-    ----------
-    path : path or URL
-    repeats : bool
-        Allow a stimulus in several rows, as in a list of single ratings.
-
-    Returns
-    -------
-    pandas.DataFrame
-        With our names for the usual columns (``ppc`` is ``stimulus``, ``MOS`` is ``mos``).
-        Names stay text, and blanks are NaN.
-
-    Raises
-    ------
-    InputError
-        For a repeated stimulus, a score far outside its scale, or an ambiguous cell.
-    """
-    table = parse_table(path)
-    if not repeats:
-        check_stimuli(table)
-    check_scores(table)
-    return table.frame()
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -65,7 +34,10 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 
 def parse_table(path: str | os.PathLike[str]) -> Table:
-    """Read a table's file, without checking its stimuli or scores."""
+    """Read a CSV, TSV, xlsx or JSON file, without checking its stimuli or scores.
+
+    The usual columns get our names (``ppc`` is ``stimulus``), and names stay text.
+    """
     source, data = os.fspath(path), read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
         return _from_workbook(data, source)
@@ -78,7 +50,7 @@ def parse_table(path: str | os.PathLike[str]) -> Table:
     if source.lower().endswith(".json") or re.match(r"\s*\[\s*\{", text):
         return _from_json(text, source)
     rows, delimiter = grids.text_rows(text, source)
-    return _from_grid(rows, source, semicolons=delimiter == ";")
+    return _from_grid(rows, source, delimiter)
 
 
 def table_of(rows: Any, source: str = "the table") -> Table:
@@ -109,7 +81,9 @@ def _json_integer(text: str) -> int | float:
 
 
 def _from_workbook(data: bytes, source: str) -> Table:
-    sheets = {title: rows for title, rows in grids.workbook_sheets(data, source).items() if rows}
+    from pcqa_dist.io.workbooks import workbook_sheets
+
+    sheets = {title: rows for title, rows in workbook_sheets(data, source).items() if rows}
     if len(sheets) < 2:
         return _from_grid(next(iter(sheets.values()), []), source)
     merits = {
@@ -131,7 +105,7 @@ def _essence(table: Table) -> set[tuple[Cell, ...]]:
     return set(zip(*(table.columns[name] for name in names or table.columns), strict=True))
 
 
-def _from_grid(rows: list[Row], source: str, semicolons: bool = False) -> Table:
+def _from_grid(rows: list[Row], source: str, delimiter: str = "") -> Table:
     if not rows:
         raise InputError(f"{source} is empty; a table needs a header and at least one row")
     start = grids.find_header(rows)
@@ -142,6 +116,8 @@ def _from_grid(rows: list[Row], source: str, semicolons: bool = False) -> Table:
             "add a first row that names the columns, such as stimulus,mos"
         )
     body = _data_rows(rows[start + 1 :], header, source)
+    if delimiter == " ":
+        _check_full(body, header, source)
     grids.check_size(len(body) * len(header), source)
     headings: list[str] = []
     columns = []
@@ -149,17 +125,21 @@ def _from_grid(rows: list[Row], source: str, semicolons: bool = False) -> Table:
         column = [cells[place] if place < len(cells) else None for _, cells in body]
         name = (as_text(heading) or "").strip()
         if not name or name.startswith("Unnamed: "):
-            if _is_filler(column):
+            is_index = not headings or name.startswith("Unnamed: 0")
+            if all(map(is_blank, column)) or (is_index and _numbers_rows(column)):
                 continue
             unnamed_index = not headings and "stimulus" not in map(known_column, map(str, header))
             name = "stimulus" if unnamed_index else f"column_{place + 1}"
         headings.append(name)
         columns.append(column)
-    return typed_table(source, [number for number, _ in body], headings, columns, semicolons)
+    numbers = [number for number, _ in body]
+    return typed_table(source, numbers, headings, columns, semicolons=delimiter == ";")
 
 
 def _data_rows(rows: list[Row], header: list[Cell], source: str) -> list[Row]:
-    """The rows without comments, repeats of the header, or a closing summary."""
+    """The rows without units, comments, repeats of the header, or closing summaries."""
+    if rows and all(is_missing(cell) or _UNIT.fullmatch(str(cell)) for cell in rows[0][1]):
+        rows = rows[1:]
     body = []
     for number, cells in rows:
         first = cells[0]
@@ -171,16 +151,33 @@ def _data_rows(rows: list[Row], header: list[Cell], source: str) -> list[Row]:
                 "put quotation marks around cells that hold the delimiter, such as decimal commas"
             )
         body.append((number, cells))
-    while len(body) > 1 and _is_summary(body[-1][1]):
-        logger.info("%s: row %d is a summary, and is left out", source, body.pop()[0])
-    return body
+    end = len(body)
+    for index in range(len(body) - 1, 0, -1):
+        if not is_statistic(label := _only_word(body[index][1])):
+            break
+        # A stimulus may be called "max", but not below the mean.
+        end = index if is_average(label) else end
+    for number, _ in body[end:]:
+        logger.info("%s: row %d is a summary, and is left out", source, number)
+    return body[:end]
 
 
-def _is_summary(cells: list[Cell]) -> bool:
+def _only_word(cells: list[Cell]) -> str:
     words = [cell for cell in cells if not is_blank(cell) and not is_number(cell)]
-    return len(words) == 1 and type(words[0]) is str and bare(words[0]) in _SUMMARIES
+    return words[0] if len(words) == 1 and type(words[0]) is str else ""
 
 
-def _is_filler(column: Sequence[Cell]) -> bool:
-    """Whether a column is empty, or the row numbers that pandas and R write."""
-    return all(map(is_blank, column)) or all(str(cell).isdecimal() for cell in column)
+def _check_full(rows: list[Row], header: list[Cell], source: str) -> None:
+    """Spaces do not show which cell of a row is the empty one."""
+    width = grids.filled(header)
+    for number, cells in rows:
+        if len(cells) - (cells[-1] == "") < width:
+            raise InputError(
+                f"{source}, row {number}: {grids.filled(cells)} cells under a header of {width}; "
+                "write NA for no value, or put commas between the cells"
+            )
+
+
+def _numbers_rows(column: Sequence[Cell]) -> bool:
+    """Whether a column could be the row numbers that pandas and R write."""
+    return all(str(cell).isdecimal() for cell in column)

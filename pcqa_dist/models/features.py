@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import known_column, some
 from pcqa_dist.metrics.registry import column_metric, column_value
 from pcqa_dist.models.settings import MetricUse, plain_setting, stated_settings
@@ -19,10 +20,10 @@ logger = logging.getLogger(__name__)
 
 _FROM_RATINGS = frozenset({"mos", "std", "ci", "votes", "ratings"})
 _LABELLED = re.compile(r"[^\W\d][\w-]*\.[^\W\d].*")
-# Headings that suggest the answer, one viewer's rating or a row's number.
+# Headings that suggest the answer, one viewer's rating or a row's number, or were blank.
 _SUSPECT = re.compile(
     r"(?<![a-z])(d?mos|obs(erver)?|partner|rat(er|ings?)|subj(ect(ive)?)?|votes?|id|index|unnamed)"
-    r"(?![a-z])",
+    r"(?![a-z])|^column_[0-9]+$",
     re.IGNORECASE,
 )
 
@@ -49,7 +50,7 @@ def feature_columns(table: pd.DataFrame, chosen: str | Iterable[str] | None = No
 
 def complete_rows(table: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """Which rows have a finite number in all these columns. The others are counted in the log."""
-    finite = np.column_stack([np.isfinite(_numbers(table[name])) for name in columns])
+    finite = np.column_stack([np.isfinite(numbers(table, name)) for name in columns])
     complete = np.asarray(finite.all(axis=1))
     worst = columns[int(finite.sum(axis=0).argmin())]
     if not complete.any():
@@ -110,14 +111,3 @@ def _matching(table: pd.DataFrame, pattern: str) -> list[str]:
     close = difflib.get_close_matches(pattern, [*choices, *names], n=1)
     hint = f"did you mean {close[0]}?" if close else f"the table has {some(choices) or 'none'}"
     raise InputError(f"no feature is named {pattern!r}; {hint}")
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    values = pd.to_numeric(column, errors="coerce")
-    text = column[values.isna() & column.notna()]
-    if len(text := text[text != ""]):
-        raise InputError(
-            f"column {column.name!r} holds {text.iloc[0]!r}, which is not a number; "
-            "correct the cell or leave it empty"
-        )
-    return values.to_numpy(dtype=float, na_value=np.nan)

@@ -85,8 +85,7 @@ def file_name(model: Model) -> str:
 
 def write_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
     """Write a model's file, whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
+    with replacing(path, parents=True) as draft:
         draft.write_bytes(model_bytes(model))
         # Claims the name, so that of two writers at once only one succeeds.
         path.touch(exist_ok=overwrite)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import pearsonr, spearmanr
 
 from pcqa_dist.models.inputs import Array
 from pcqa_dist.version import __version__
@@ -20,6 +19,8 @@ def content_folds(contents: Iterable[str], folds: int, seed: int) -> Iterator[np
 
 def validation_figures(table: pd.DataFrame, held_out: Array, protocol: str) -> list[dict[str, Any]]:
     """Per database, how predictions for held-out contents agree with the MOS, unmapped."""
+    from scipy.stats import pearsonr, spearmanr
+
     figures = []
     for database, rows in table.assign(held_out=held_out).groupby("database", sort=False):
         scores, mos = rows["held_out"].to_numpy(), rows["mos"].to_numpy()

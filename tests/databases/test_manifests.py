@@ -7,8 +7,9 @@ import pytest
 
 from pcqa_dist.databases import load_database
 from pcqa_dist.databases.files import unique_names
+from pcqa_dist.databases.manifests import pair_folders
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.clouds import CLOUD_SUFFIXES
+from pcqa_dist.io.names import CLOUD_SUFFIXES
 from tests.support.databases import touch
 
 
@@ -128,3 +129,9 @@ def test_urls(tmp_path):
     fsspec.filesystem("memory").pipe({f"{root}/db/m.csv": text, f"{root}/db/d.ply": b""})
     (row,) = load_database(f"{root}/db/m.csv")
     assert (row["reference"], row["distorted"]) == (f"{root}/r.ply", f"{root}/db/d.ply")
+
+
+def test_a_reference_is_paired_only_if_no_other_fits(tmp_path):
+    touch(tmp_path, "r/cat.ply", "r/big_cat.ply", "r/dog.ply", "d/x_big_cat.ply", "d/x_cat_dog.ply")
+    rows = pair_folders(tmp_path / "r", tmp_path / "d")
+    assert [row["reference"] for row in rows] == [str(tmp_path / "r/big_cat.ply"), None]

@@ -20,6 +20,8 @@ def saved(folder, text, name="scores.csv"):
         "name,obs1,obs2,obs3\na.ply,1,2,3\nb.ply,4,,5\n",
         "Stimulus;Subject 1;Subject 2;Subject 3\na;1;2;3\nb;4,0;5;\n",
         "observer,stimulus,rating\nx,a,1\nx,b,4\ny,a,2\ny,b,5\nz,a,3\n",
+        "subject,stimulus,session,ratings\nx,a,1,1\nx,b,1,4\nx,a,2,2\ny,b,1,5\nz,a,1,3\n",
+        "name,obs1,obs2,obs2b\na,1,2,3\nb,4,,5\nMean,2.5,2,4\nSD,2.1,,1.4\n",
         "stimulus,ratings\na,1 2 3\nb,4 5\n",
     ],
 )
@@ -48,6 +50,24 @@ def test_choosing_the_column(tmp_path):
 def test_a_rating_off_the_scale_names_its_row(tmp_path):
     with pytest.raises(InputError, match="row 3: rating 44"):
         read_scores(saved(tmp_path, "name,s1,s2,s3\na,1,2,3\nb,44,5,4\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,obs1,,obs3\na,1,2,3\n", "column 3 has no heading"),
+        ("subject,name,rating\nx,a,1\ny,a,4\nx,a,1\n", "row 4: x rated 'a' in row 2 already"),
+    ],
+)
+def test_doubtful_ratings_are_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=rf"scores\.csv.*{message}"):
+        read_scores(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(("levels", "distortion"), [(6, "jpeg"), (42, "octree")])
+def test_a_few_names_like_sjtus_are_the_users_own(tmp_path, levels, distortion):
+    text = "name,distortion,mos\n" + "".join(f"loot_{level},jpeg,3\n" for level in range(levels))
+    assert read_scores(saved(tmp_path, text)).distortion[0] == distortion
 
 
 def test_sjtu_matrix(tmp_path):

@@ -16,7 +16,7 @@ from pcqa_dist.evaluation.pairs import (
     studentised_range,
 )
 from pcqa_dist.evaluation.significance import critical_ratio, significance_matrix
-from pcqa_dist.evaluation.splits import content_folds, content_splits, source_key
+from pcqa_dist.evaluation.splits import content_splits, fold_splits, source_key
 from tests.support.logistic_oracle import mapped_scores
 from tests.support.studies import synthetic_study
 
@@ -145,7 +145,7 @@ def test_sampled_splits_are_distinct_and_seeded():
     splits = content_splits(names, 200, seed=1)
     assert len(set(splits)) == 200
     assert splits == content_splits(reversed(names), 200, seed=1) != content_splits(names, 200, 2)
-    assert sorted(name for fold in content_folds(names, 0) for name in fold.test) == sorted(names)
+    assert sorted(name for fold in fold_splits(names, 0) for name in fold.test) == sorted(names)
     with pytest.raises(InputError, match="--splits 200"):
         content_splits(names, None, seed=0)
 

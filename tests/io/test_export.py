@@ -120,3 +120,10 @@ def test_printing_imports_nothing_heavy():
         "sys.exit(bool({'numpy', 'pandas', 'xarray'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"a\n1\n"
+
+
+def test_a_url_is_not_taken_for_a_local_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_rows([{"stimulus": "a"}], url := f"memory://{tmp_path.name}/out.csv")
+    assert parse_table(url).rows() == [{"stimulus": "a"}]
+    assert not list(tmp_path.iterdir())

@@ -40,3 +40,19 @@ def test_missing_files_and_folders_are_named(tmp_path, call):
             call(path)
     with pytest.raises(InputError, match="is a folder"):
         call(tmp_path)
+
+
+def test_the_home_folder_is_the_same_for_reading_and_writing(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for name in ("~/a.ply", "~b.ply"):
+        write_ply(name, Cloud([[1, 2, 3]]))
+        assert read_cloud(name).xyz.tolist() == [[1, 2, 3]]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.ply", "~b.ply"]
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(tmp_path / "a.ply")
+    with pytest.raises(InputError, match="a device or a pipe"):
+        write_ply(tmp_path / "a.ply", Cloud([[1, 2, 3]]))
+    assert (tmp_path / "a.ply").is_fifo()

@@ -35,12 +35,21 @@ def test_fields_follow_the_attributes(tmp_path):
     assert (tmp_path / "a.ply").read_text().endswith("double error\nend_header\n1 2 3 0.25\n")
 
 
+def test_blocks_bring_their_own_fields(tmp_path):
+    blocks = ((Cloud(part), {"height": part[:, 1]}) for part in np.split(XYZ, 4))
+    write_ply(tmp_path / "a.ply", blocks, count=40)
+    write_ply(tmp_path / "b.ply", Cloud(XYZ), fields={"height": XYZ[:, 1]})
+    assert (tmp_path / "a.ply").read_bytes() == (tmp_path / "b.ply").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("blocks", "options", "cause"),
     [
         ([Cloud(XYZ)], {"count": 41}, "held 40"),
         ([Cloud(XYZ)], {}, "needs count"),
         ([Cloud(XYZ), Cloud(XYZ, RGB)], {"count": 80}, "differ"),
+        ([(Cloud(XYZ), {"a": np.ones(40, kind)}) for kind in "Bf"], {"count": 80}, "differ"),
+        (Cloud(XYZ), {"fields": {"x_": XYZ[:, 0]}}, "cannot name"),
         (Cloud(XYZ), {"fields": {"a b": XYZ[:, 0]}}, "cannot name"),
         (Cloud(XYZ), {"fields": {"error": [1]}}, "each of 40"),
     ],

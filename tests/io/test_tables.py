@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pcqa_dist.api.tables import load_table
 from pcqa_dist.errors import InputError
 from pcqa_dist.io import grids
-from pcqa_dist.io.tables import parse_table, read_table
+from pcqa_dist.io.tables import parse_table
 
 CLEAN = "stimulus,content,mos,rate\n007,NA,1.25,1250.5\n1e3,café,3.125,\nb,007,4.5,2\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -39,6 +40,8 @@ FORMS = {
     "header repeated": CLEAN.replace("b,", "stimulus,content,mos,rate\nb,"),
     "comments": "# made by a script\n" + CLEAN + "# end\n",
     "summary": CLEAN + "Average,,2.958,626\n",
+    "units": CLEAN.replace("rate\n", "rate\n,-,(1-5),[kbit/s]\n"),
+    "summaries": CLEAN + "Mean,,2.958,626\nStd. dev.,,1.6,882\nN,,3,2\n",
 }
 
 
@@ -74,6 +77,8 @@ def test_every_form_reads_as_the_clean_one(tmp_path, form):
         ("name,mos\na,#DIV/0!\n", "row 2: mos is '#DIV/0!', not a number"),
         ('name,rate\na,"1,234"\n', "row 2: rate is '1,234', which may mean 1.234 or 1234"),
         ("name,mos\na,3,5\nb,4,5\n", "row 2: 3 cells under a header of 2"),
+        ('name,qp,psnr\na,"28,37",35.123\n', "row 2: psnr is '35.123', which may mean"),
+        ("name qp mos\na 1 3\nb   4 \nc 2 5\n", "row 3: 2 cells under a header of 3"),
         ("name,mos\n,3\n", "row 2: the stimulus has no name"),
         ("name,Mos,MOS\na,1,2\n", "two columns named"),
         ("a.ply,3.5\nb.ply,4\n", "no header"),
@@ -89,22 +94,33 @@ def test_every_form_reads_as_the_clean_one(tmp_path, form):
 )
 def test_refusals_name_the_file_and_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=rf"table\.csv.*{message}"):
-        read_table(saved(tmp_path, content))
+        load_table(saved(tmp_path, content))
 
 
 @pytest.mark.parametrize("scores", [[1] * 19 + [5], [2, 95], [3, 9, 30, 100], [90, 400, 950]])
 def test_wide_scales_are_not_mistaken_for_faults(tmp_path, scores):
     text = "name,mos\n" + "".join(f"s{i},{mos}\n" for i, mos in enumerate(scores))
-    assert read_table(saved(tmp_path, text)).mos.tolist() == scores
+    assert load_table(saved(tmp_path, text)).mos.tolist() == scores
 
 
 def test_a_synonym_does_not_displace_our_own_column(tmp_path):
-    table = read_table(saved(tmp_path, "name,stimulus,ref,frsvr.std\nx,a,r,1\n"))
+    table = load_table(saved(tmp_path, "name,stimulus,ref,frsvr.std\nx,a,r,1\n"))
     assert list(table) == ["name", "stimulus", "reference", "frsvr.std"]
 
 
-def test_repeats_can_be_allowed(tmp_path):
-    assert len(read_table(saved(tmp_path, "name,vote\na,1\na,2\n"), repeats=True)) == 2
+def test_a_first_row_of_familiar_words_is_not_the_header(tmp_path):
+    table = parse_table(saved(tmp_path, "cloud,kind,q\nref,original,5\nb,noise,3\n"))
+    assert table.columns["q"] == [5, 3]
+
+
+def test_whole_numbers_without_a_heading_are_kept(tmp_path):
+    table = parse_table(saved(tmp_path, ",name,,Unnamed: 0\n0,a,4,0\n1,b,5,1\n"))
+    assert table.columns == {"stimulus": ["a", "b"], "column_3": [4, 5]}
+
+
+def test_a_stimulus_may_be_called_max(tmp_path):
+    table = parse_table(saved(tmp_path, "name,mos\nmin,1\nmax,5\nMean,3\nMax,5\n"))
+    assert table.columns["stimulus"] == ["min", "max"]
 
 
 def test_workbook_with_notes_an_offset_and_merged_cells(tmp_path):
@@ -121,11 +137,11 @@ def test_workbook_with_notes_an_offset_and_merged_cells(tmp_path):
 def test_workbook_refusals(tmp_path):
     header = ["name", "mos"]
     with pytest.raises(InputError, match="sheets 'train' and 'test'"):
-        read_table(workbook(tmp_path, train=[header, ["a", 1]], test=[header, ["b", 2]]))
+        load_table(workbook(tmp_path, train=[header, ["a", 1]], test=[header, ["b", 2]]))
     with pytest.raises(InputError, match="B2 has no saved result"):
-        read_table(workbook(tmp_path, data=[header, ["a", "=1+2"]]))
+        load_table(workbook(tmp_path, data=[header, ["a", "=1+2"]]))
     with pytest.raises(InputError, match="row 2: mos is '2024-05-03"):
-        read_table(workbook(tmp_path, data=[header, ["a", pd.Timestamp("2024-05-03")]]))
+        load_table(workbook(tmp_path, data=[header, ["a", pd.Timestamp("2024-05-03")]]))
 
 
 def test_a_workbook_that_merges_everything_is_refused(tmp_path):
@@ -133,19 +149,19 @@ def test_a_workbook_that_merges_everything_is_refused(tmp_path):
     book.active.merged_cells.add("A1:XFD1048576")
     book.save(tmp_path / "table.xlsx")
     with pytest.raises(InputError, match="merges more than"):
-        read_table(tmp_path / "table.xlsx")
+        load_table(tmp_path / "table.xlsx")
 
 
 def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(grids, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="limit of 10 cells"):
-        read_table(saved(tmp_path, CLEAN))
+        load_table(saved(tmp_path, CLEAN))
     path = workbook(tmp_path, data=[["name"], ["a" * 30_000]])
     monkeypatch.setattr(grids, "MAX_TABLE_BYTES", 20_000)
     with pytest.raises(InputError, match="unpacks to more than"):
-        read_table(path)
+        load_table(path)
     with pytest.raises(InputError, match="the limit for a table"):
-        read_table(saved(tmp_path, CLEAN * 1000))
+        load_table(saved(tmp_path, CLEAN * 1000))
 
 
 @given(st.data())
@@ -155,7 +171,7 @@ def test_damaged_text_is_read_or_refused(tmp_path, data):
     end = data.draw(st.integers(start, len(text)))
     damaged = text[:start] + data.draw(st.text(",;\t\"'\n\r .e-19a[{", max_size=6)) + text[end:]
     with contextlib.suppress(InputError):
-        assert read_table(saved(tmp_path, damaged)).columns.is_unique
+        assert load_table(saved(tmp_path, damaged)).columns.is_unique
 
 
 @pytest.mark.parametrize(
@@ -167,6 +183,6 @@ def test_damaged_text_is_read_or_refused(tmp_path, data):
     ],
 )
 def test_real_tables(real_data, name, rows):
-    table = read_table(real_data / name)
+    table = load_table(real_data / name)
     assert table.stimulus.nunique() == rows
     assert table.dtypes.iloc[-1] == "float64"

@@ -9,9 +9,9 @@ from pcqa_dist.errors import InputError
 from pcqa_dist.models.features import complete_rows, feature_columns
 from pcqa_dist.models.inputs import Input
 from pcqa_dist.models.learners import fit_trees
-from pcqa_dist.models.monotone import fit_monotone_network
 from pcqa_dist.models.recipes import make_recipe
 from pcqa_dist.models.regressors import Blend
+from scripts.monotone import fit_monotone_network
 from tests.support.rated_tables import rated_table
 
 

@@ -13,10 +13,8 @@ from pathlib import PurePosixPath
 from typing import Any, BinaryIO, Literal
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.paths import is_url, open_binary
-
-TEXT_SUFFIXES = (".xyz", ".xyzrgb", ".xyzn", ".pts", ".csv", ".tsv", ".txt", ".asc")
-PLAIN_SUFFIXES = (".ply", ".las", ".laz", ".pcd", ".npy", ".npz", *TEXT_SUFFIXES)
+from pcqa_dist.io.names import PLAIN_SUFFIXES
+from pcqa_dist.io.paths import is_url, local_path, open_binary
 
 MAX_HEADER_BYTES = 1 << 20
 # Real clouds shrink about tenfold. Whatever its ratio, a file may unpack to the minimum.
@@ -50,7 +48,7 @@ class Source:
             except (OSError, ValueError):
                 raise InputError(f"{name} is a pipe or a stream. Save it as a file.") from None
             magic = file.read(4)
-        location = name if is_url(name) else os.path.abspath(name)  # noqa: PTH100
+        location = name if is_url(name) else str(local_path(name))
         path = PurePosixPath(name.lower().partition("?")[0] if is_url(name) else name.lower())
         limit = max(MIN_UNPACKED_LIMIT, MAX_EXPANSION * size)
         source = cls(name, location, path.suffix, size, limit)

@@ -17,6 +17,10 @@ _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;])")
 _UNIT = re.compile(r"\([^()]*\)|\[[^][]*\]")
+# What may stand before the column names, as in "# columns: x y z".
+_LEAD_IN = re.compile(r"^[#/ ]*([a-z ]+:\s|(columns|fields)\s)?", re.IGNORECASE)
+# Coordinates under other names, and not in the first columns, as in "time px py pz".
+_LATE_AXES = re.compile(r" (\w{0,9})x(\w{0,9}) \1y\2 \1z\2\b")
 
 
 class Text(LineReader):
@@ -32,6 +36,7 @@ class Text(LineReader):
             roles = roles_by_name(names, source.name)
             used = [row[at] for row in rows for at in roles.values() if at < len(row)]
         else:
+            self._check_first_point(rows[0], dialect)
             used = [cell for row in rows for cell in row]
         if any("," in cell for cell in used):
             dialect = replace(dialect, point=",")
@@ -80,9 +85,8 @@ class Text(LineReader):
 
     def _names(self, preamble: list[str], width: int) -> list[str]:
         """The column names, or none if the lines above the points are only titles."""
-        split = [
-            _cells(bare := _UNIT.sub("", line).lstrip("#/ "), _delimiter(bare)) for line in preamble
-        ]
+        stripped = (_LEAD_IN.sub("", _UNIT.sub("", line)) for line in preamble)
+        split = [_cells(line, _delimiter(line)) for line in stripped]
         for at, names in reversed(list(enumerate(split))):
             if set(XYZ) <= set(map(plain_name, names)) and len(names) >= width:
                 # A row of units may follow the names. One with a number is a faulty point.
@@ -95,10 +99,19 @@ class Text(LineReader):
                 return names
         # Names that we do not know must not be passed over: the first column may not be x.
         for line, names in zip(preamble[-1:], split[-1:], strict=True):
-            unknown = len(names) == width and not line.lstrip().startswith("#")
+            late_axes = _LATE_AXES.search(" ".join(map(plain_name, names)))
+            unknown = len(names) == width and (late_axes or not line.lstrip().startswith("#"))
             if unknown or set(XYZ) <= set(map(plain_name, names)):
                 return names
         return []
+
+    def _check_first_point(self, cells: list[str], dialect: Dialect) -> None:
+        if dialect.delimiter and cells == [str(number) for number in range(len(cells))]:
+            raise InputError(
+                f"{self.source.name}: its first line may be a point, or the column numbers that "
+                "pandas writes. Start the file with the columns' names, such as x,y,z, and "
+                "delete that line unless it is a point."
+            )
 
     def _check_commas(self, coordinates: list[str]) -> None:
         marked = [cell for cell in coordinates if "," in cell]
