@@ -30,8 +30,10 @@ async def render(cloud: CloudRef, cameras: Cameras, colour: bool) -> list[View]:
 
 
 def _render(anchors: Points) -> dict[str, Any]:
-    # Of coincident points the greatest colour shows, and members are in order of colour.
-    return {"views": (anchors.xyz, take_rows(anchors.members["rgb"], anchors.first[1:] - 1))}
+    rgb = anchors.members["rgb"]
+    if len(rgb) > len(anchors):  # the greatest colour shows, and members are in order of colour
+        rgb = take_rows(rgb, anchors.first[1:] - 1)
+    return {"views": (anchors.xyz, rgb)}
 
 
 def score_view(metric: Callable[..., float], reference: View, distorted: View, *args: Any) -> float:

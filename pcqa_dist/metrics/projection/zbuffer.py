@@ -65,16 +65,15 @@ class ZBuffer(Reducer):
         return self.add(None, values)
 
     def add(self, state: State | None, values: Any) -> State:
-        xyz, rgb = values
+        xyz = _read_only(np.ascontiguousarray(values[0], np.float64))
+        rgb = _read_only(np.ascontiguousarray(values[1], np.uint8))
         if state is None:
             state = np.zeros(self._length(_FIRST_TILES), np.int64)
-        axes, rgb = np.zeros((3, -(-len(xyz) // LANES) * LANES)), np.array(rgb, np.uint8, order="C")
-        axes[:, : len(xyz)] = xyz.T
         cameras, done = self.cameras, 0
         optics = np.array(cameras.rotations), float(cameras.scale), np.array(cameras.centre)
         while True:
             parts = self._parts(state)
-            done = _draw(axes, rgb, *optics, cameras.half, done, *parts)
+            done = _draw(xyz, rgb, *optics, cameras.half, done, *parts)
             if done == len(cameras.rotations):
                 return state
             state = self._copy(state, 2 * parts.used[0])
@@ -130,9 +129,9 @@ class ZBuffer(Reducer):
         return copy
 
 
-def _read_only(state: State) -> State:
-    """States from another worker are read-only. Making all so spares compiling twice."""
-    view = state.view()
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Arrays from another worker are read-only. Making all so spares compiling twice."""
+    view = array.view()
     view.flags.writeable = False
     return view
 
@@ -145,6 +144,7 @@ def _sortable(bits: int) -> int:
 
 @inline
 def _offer(cells: NDArray[np.int64], cell: Any, offers: NDArray[np.int64], offer: Any) -> None:
+    """Keep the greater of a cell and an offer, by (depth, x, y, z, colour)."""
     lead = (offers[offer, 0] >> COLOUR_BITS) - (cells[cell, 0] >> COLOUR_BITS)
     if lead > 0 or (
         lead == 0
@@ -156,7 +156,7 @@ def _offer(cells: NDArray[np.int64], cell: Any, offers: NDArray[np.int64], offer
 
 @kernel
 def _draw(
-    axes: NDArray[np.float64],
+    xyz: NDArray[np.float64],
     rgb: NDArray[np.uint8],
     rotations: NDArray[np.float64],
     scale: float,
@@ -170,15 +170,18 @@ def _draw(
 ) -> int:
     """Draw the points in each view from number `done` on, until all are drawn or tiles run out.
 
-    `axes` is (3, points), padded to whole vectors. Returns the number of views done.
+    Returns the number of views done.
     """
-    count, bits = len(rgb), axes.view(np.int64)
+    count, bits = len(xyz), xyz.view(np.int64)
+    axes = np.empty((3, -(-count // LANES) * LANES))
+    axes[:, count:] = 0.0
     pixels, depths = np.empty(axes.shape[1], np.int32), np.empty(axes.shape[1])
-    offers = np.empty((count, 4), np.int64)
+    offers = np.empty((count, 4), np.int64)  # the cell that each point would make
     for point in range(count):
         offers[point, 0] = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
         for axis in range(3):
-            offers[point, 1 + axis] = _sortable(bits[axis, point])
+            axes[axis, point] = xyz[point, axis]
+            offers[point, 1 + axis] = _sortable(bits[point, axis])
     for view in range(done, len(rotations)):
         _project(axes, rotations[view], scale, centre, half, pixels, depths)
         # Finding all cells first makes for two short loops, which the processor overlaps better.
