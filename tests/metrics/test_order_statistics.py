@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pcqa_dist import Cloud
 from pcqa_dist.api.scoring import Request, score_rows
 from pcqa_dist.metrics.base import Metric
-from pcqa_dist.metrics.shared.order_statistics import Box, at_ranks, medians, mode, tally
+from pcqa_dist.metrics.pcm_rr.tallies import mode, tally
+from pcqa_dist.metrics.shared.order_statistics import Box, at_ranks, medians
 from pcqa_dist.metrics.stages import together
 
 COORDINATES = st.one_of(

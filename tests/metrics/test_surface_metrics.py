@@ -79,3 +79,8 @@ def test_a_stray_point_that_blows_up_the_radius_is_refused(metric, monkeypatch):
     with pytest.raises(InputError, match=r"stray points .* smaller \w+:radius"):
         measure(reference, distorted, metric)
     assert measure(reference, distorted, f"{metric},radius=3")["radius"] == 3
+
+
+def test_a_cloud_whose_distances_underflow_is_refused():
+    with pytest.raises(InputError, match="too close to measure"):
+        measure(*(clouds.moved(cloud, 1e-200) for cloud in clouds.pair(points=300)), "pointpca")

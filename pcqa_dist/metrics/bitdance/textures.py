@@ -1,4 +1,4 @@
-"""BitDance's stages: a cloud's scale, the labels of its cells and normals, and their histograms."""
+"""BitDance's stages, which give a cloud's histograms of labels, and the distance of two."""
 
 from typing import NamedTuple
 
@@ -6,29 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.jit import kernel
+from pcqa_dist.metrics.bitdance import labels
 from pcqa_dist.metrics.bitdance.cells import cell_means
-from pcqa_dist.metrics.bitdance.ciede2000 import ciede2000
 from pcqa_dist.metrics.reducers import Histogram, Sum
-from pcqa_dist.metrics.shared.neighbourhoods import (
-    Lists,
-    frames,
-    nearest_members,
-    squared_distances,
-)
-from pcqa_dist.metrics.shared.pairing import ROUND_OFF
+from pcqa_dist.metrics.shared.requirements import require_points
 from pcqa_dist.metrics.stages import CloudRef, add_fields, pool, together
-from pcqa_dist.simd import LANES, bit_mask, load, popcount
-from pcqa_dist.spatial.halo import Halo
-from pcqa_dist.spatial.points import Columns, Points
 
-_SCALE_NEIGHBOURS, _COLOUR_NEIGHBOURS, _GEOMETRY_NEIGHBOURS = 8, 12, 6
-_NORMAL_POINTS = 16
 _CELL_IN_SCALES = 6
-
-# Class i lies from edge i up to, but not including, edge i + 1.
-COLOUR_EDGES = np.array([2.5, 5, 7.5, 10, 12.5, 15, 17.5, 20, np.inf])
-GEOMETRY_EDGES = np.array([0.05, 0.1, 0.175, *((275 + 125 * np.arange(12)) / 1000), 1.8, 2])
 
 
 class Texture(NamedTuple):
@@ -40,17 +24,13 @@ class Texture(NamedTuple):
 
 
 async def texture(cloud: CloudRef, side: str) -> Texture:
-    if cloud.points < _NORMAL_POINTS:
-        raise InputError(
-            f"{cloud.name}: has {cloud.points} points, but bitdance needs at least "
-            f"{_NORMAL_POINTS}; give a larger cloud."
-        )
-    pooled = await pool(_distances, cloud, cloud, reducers={"distances": Sum()})
-    cell = _CELL_IN_SCALES * float(pooled["distances"]) / (_SCALE_NEIGHBOURS * cloud.points)
+    require_points("bitdance", labels.NORMAL_POINTS, cloud)
+    pooled = await pool(labels.summed_distances, cloud, cloud, reducers={"distances": Sum()})
+    cell = _CELL_IN_SCALES * float(pooled["distances"]) / (labels.SCALE_NEIGHBOURS * cloud.points)
     if not cell:
         raise InputError(
-            f"{cloud.name}: every point coincides with {_SCALE_NEIGHBOURS} others or more, which "
-            "leaves bitdance without a scale; merge the duplicates."
+            f"{cloud.name}: every point coincides with {labels.SCALE_NEIGHBOURS} others or more, "
+            "which leaves bitdance without a scale; merge the duplicates."
         )
     colour, geometry = await together(_colour(cloud, cell), _geometry(cloud, cell, side))
     return Texture(cell, colour / colour.sum(), geometry / geometry.sum())
@@ -65,88 +45,15 @@ def jensen_shannon(p: NDArray[np.float64], q: NDArray[np.float64]) -> float:
 
 async def _colour(cloud: CloudRef, cell: float) -> NDArray[np.int64]:
     cells = await cell_means(cloud, cell)
-    reducers = {"labels": Histogram(2 ** (len(COLOUR_EDGES) - 1))}
-    return (await pool(_colour_labels, cells, cells, reducers=reducers))["labels"]
+    reducers = {"labels": Histogram(2 ** (len(labels.COLOUR_EDGES) - 1))}
+    return (await pool(labels.colour_labels, cells, cells, reducers=reducers))["labels"]
 
 
 async def _geometry(cloud: CloudRef, cell: float, side: str) -> NDArray[np.int64]:
-    cloud = await add_fields(_normals, cloud, cloud, cell)
-    reducers = {"labels": Histogram(2 ** (len(GEOMETRY_EDGES) - 1))}
+    cloud = await add_fields(labels.upward_normals, cloud, cloud, cell)
+    reducers = {"labels": Histogram(2 ** (len(labels.GEOMETRY_EDGES) - 1))}
     maps = {"label": ["geometry_label"]}
-    pooled = await pool(_geometry_labels, cloud, cloud, reducers=reducers, maps=maps, side=side)
-    return pooled["labels"]
-
-
-def _nearest_points(anchors: Points, cloud: Halo, k: int) -> tuple[Points, NDArray[np.int32]]:
-    """The positions of the k nearest points, of which the first is the anchor's own."""
-    found = cloud.nearest(anchors, k)
-    return found.points, nearest_members(found, k)[0]
-
-
-def _distances(anchors: Points, cloud: Halo) -> Columns:
-    squared = squared_distances(anchors, *_nearest_points(anchors, cloud, _SCALE_NEIGHBOURS + 1))
-    return {"distances": np.einsum("ij->i", np.sqrt(squared)) * anchors.counts}
-
-
-def _colour_labels(cells: Points, cloud: Halo) -> Columns:
-    found = cloud.nearest(cells, _COLOUR_NEIGHBOURS + 1)
-    lab = found.points.members["lab"][found.points.first[found.index]]
-    return {"labels": _labels(ciede2000(lab[:, :1], lab[:, 1:]), COLOUR_EDGES)}
-
-
-def _normals(anchors: Points, cloud: Halo, radius: float) -> Columns:
-    points, index = _nearest_points(anchors, cloud, _NORMAL_POINTS)
-    lengths = np.full(len(anchors), _NORMAL_POINTS)
-    if (squared_distances(anchors, points, index[:, -1:].copy()) > radius**2).any():
-        lengths = (squared_distances(anchors, points, index) <= radius**2).sum(axis=1)
-    normals = frames(points.padded, Lists.of_rows(index, lengths)).normals
-    normals[lengths < 3] = 0, 0, 1
-    # On a vertical surface round-off must not choose the sign; the frame's own rule stands.
-    return {"normal": normals * np.where(normals[:, 2:] < -ROUND_OFF, -1.0, 1.0)}
-
-
-def _geometry_labels(anchors: Points, cloud: Halo) -> Columns:
-    points, index = _nearest_points(anchors, cloud, _GEOMETRY_NEIGHBOURS + 1)
-    distances = np.empty((len(anchors), _GEOMETRY_NEIGHBOURS))
-    _distances_to_first(
-        np.require(points.fields["normal"], requirements=["C", "W"]), index, distances
+    pooled = await pool(
+        labels.geometry_labels, cloud, cloud, reducers=reducers, maps=maps, side=side
     )
-    labels = _labels(distances, GEOMETRY_EDGES)
-    return {"label": labels, "labels": labels.repeat(anchors.counts)}
-
-
-def _labels(values: NDArray[np.float64], edges: NDArray[np.float64]) -> NDArray[np.int64]:
-    """For each row, a bit for every class that one of its values falls in."""
-    labels = np.empty(len(values), np.int64)
-    _set_bits(np.ascontiguousarray(values), np.append(edges, [np.inf] * LANES), len(edges), labels)
-    return labels
-
-
-@kernel
-def _distances_to_first(
-    normals: NDArray[np.float64], index: NDArray[np.int32], distances: NDArray[np.float64]
-) -> None:
-    for anchor in range(len(index)):
-        for rank in range(distances.shape[1]):
-            own, other, squared = (
-                np.uint32(index[anchor, 0]),
-                np.uint32(index[anchor, rank + 1]),
-                0.0,
-            )
-            for axis in range(3):
-                squared += (normals[other, axis] - normals[own, axis]) ** 2
-            distances[anchor, rank] = np.sqrt(squared)
-
-
-@kernel
-def _set_bits(
-    values: NDArray[np.float64], padded: NDArray[np.float64], edges: int, labels: NDArray[np.int64]
-) -> None:
-    for row in range(len(values)):
-        bits = 0
-        for column in range(values.shape[1]):
-            passed = 0
-            for edge in range(0, edges, LANES):
-                passed += popcount(bit_mask(load(padded, edge, 8) <= values[row, column]))
-            bits |= 1 << passed
-        labels[row] = (bits >> 1) % (1 << (edges - 1))  # without those outside all classes
+    return pooled["labels"]

@@ -5,8 +5,9 @@ Where the paper and the authors' program differ, this follows the program.
 
 from dataclasses import dataclass
 
-from pcqa_dist.errors import InputError
-from pcqa_dist.metrics.base import Metric, Result, Value, option
+from pcqa_dist.metrics.base import Metric, Result, Value
+from pcqa_dist.metrics.shared.options import unit_option
+from pcqa_dist.metrics.shared.requirements import require_points
 from pcqa_dist.metrics.stages import CloudRef
 
 NEIGHBOURS = 20
@@ -31,17 +32,11 @@ class Frsvr(Metric):
     passes = 4
     bytes_per_point = 60
 
-    unit: float | None = option(
-        None, "the length of one voxel; by default from the spacing", between=(1e-40, 1e40)
-    )
+    unit: float | None = unit_option()
 
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         from pcqa_dist.metrics.frsvr.features import features
 
         self.require_colour(reference, distorted)
-        if reference.points < NEIGHBOURS:
-            raise InputError(
-                f"{reference.name}: has {reference.points} points, but {self.name} needs at least "
-                f"{NEIGHBOURS}; give a larger cloud."
-            )
+        require_points(self.name, NEIGHBOURS, reference)
         return await features(reference, distorted, self.unit)

@@ -12,7 +12,7 @@ from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.frsvr import NEIGHBOURS
 from pcqa_dist.metrics.frsvr.texture import CONTRAST_NEIGHBOURS, match_contrasts, own_texture
 from pcqa_dist.metrics.reducers import Sum
-from pcqa_dist.metrics.shared.grouping import distinct
+from pcqa_dist.metrics.shared.grouping import distinct, member_sums
 from pcqa_dist.metrics.shared.lightness import lightness
 from pcqa_dist.metrics.shared.neighbourhoods import Lists, frames, nearest_members
 from pcqa_dist.metrics.shared.units import spacing
@@ -26,6 +26,7 @@ _ROUNDING = 1e-14
 
 
 async def features(reference: CloudRef, distorted: CloudRef, unit: float | None) -> Result:
+    """`matched` is the reference with its matches' lightness, and `matches` the cloud of those."""
     unit = unit or (await spacing(reference)).unit
     forward, matched, matches = await together(
         pool(_distances, reference, distorted, reducers={"point": Sum()}),
@@ -121,7 +122,7 @@ def _normals(anchors: Points, own: Halo) -> Columns:
 
 
 def _repeats(matches: Points) -> NDArray[np.int64]:
-    return np.diff(matches.members["repeats"].cumsum().take(matches.first[1:] - 1), prepend=0)
+    return member_sums(matches, "repeats")
 
 
 def _match_lightness(matches: Points) -> NDArray[np.float64]:

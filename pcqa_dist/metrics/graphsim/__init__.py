@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.keypoints import MAX_KEYPOINTS, Keypoints, read_keypoints
 from pcqa_dist.metrics.base import Metric, Result, Value, option
+from pcqa_dist.metrics.shared.options import length_option, unit_option
 from pcqa_dist.metrics.stages import CloudRef, together
 
 _POINTS_PER_KEYPOINT = 10_000
@@ -30,14 +31,10 @@ class GraphSim(Metric):
     keypoints: Keypoints | None = option(  # noqa: RUF009 (`option` makes a field)
         None, "a file of x y z red green blue, instead of a draw", parse=read_keypoints
     )
-    radius: float | None = option(
-        None,
-        "of the ball around a keypoint; by default a tenth of the reference's shortest side",
-        between=(1e-30, 1e30),
+    radius: float | None = length_option(
+        "of the ball around a keypoint; by default a tenth of the reference's shortest side"
     )
-    unit: float | None = option(
-        None, "the length of a voxel; by default from the reference", between=(1e-30, 1e30)
-    )
+    unit: float | None = unit_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()

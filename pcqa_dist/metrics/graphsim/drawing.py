@@ -47,8 +47,7 @@ def _rings(anchors: Points, seed: int, radius: float, horizon: float) -> Columns
         if not ringing.any():
             return {"rings": np.concatenate(rings)}
         anchors, times = anchors.select(ringing), times[ringing]
-        members = anchors.first[:-1] + (lots(anchors, seed + _NEXT_SEED) * anchors.counts).astype(
-            int
-        )
+        ranks = (lots(anchors, seed + _NEXT_SEED) * anchors.counts).astype(int)
+        members = anchors.first[:-1] + ranks
         rings.append(np.column_stack([times, anchors.xyz, anchors.members["rgb"][members]]))
         seed += 2 * _NEXT_SEED

@@ -80,7 +80,7 @@ def _ball(keypoint: Points, cloud: Halo, radius: float) -> tuple[Floats, NDArray
 
 def _squared_reach(ordered: Floats, centre: Floats) -> float:
     """The probe reach of a ball's points together with its centre."""
-    start, stop = 0, len(ordered)
+    start, stop = 0, len(ordered)  # narrowed to the centre's place in the order of (x, y, z)
     for axis in range(3):
         column = ordered[start:stop, axis]
         start, stop = (start + column.searchsorted(centre[axis], end) for end in ("left", "right"))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pcqa_dist.metrics.graphsim.given import cloud_of
 from pcqa_dist.metrics.graphsim.graphs import local_graph, similarity
-from pcqa_dist.metrics.graphsim.probes import cloud_of
 from pcqa_dist.metrics.reducers import Sum
 from pcqa_dist.metrics.shared.units import spacing
 from pcqa_dist.metrics.stages import CloudRef, pool, together
@@ -25,9 +25,8 @@ async def ball_radius(reference: CloudRef, unit: float | None) -> tuple[float, f
     measured = await spacing(reference)
     unit = unit or measured.unit
     step = max(measured.median / unit, 1)
-    units = min(
-        max(min(reference.sides) / unit / 10, _SMALLEST_RADIUS * step), _LARGEST_RADIUS * step
-    )
+    tenth = min(reference.sides) / unit / 10
+    units = min(max(tenth, _SMALLEST_RADIUS * step), _LARGEST_RADIUS * step)
     return math.floor(units) * unit, unit
 
 

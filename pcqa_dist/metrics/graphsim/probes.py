@@ -1,15 +1,16 @@
-"""The probe reach, which is GraphSIM's scale of a set of points, and clouds of chosen points."""
+"""The *probe reach*, which is GraphSIM's scale of a set of points.
 
-from typing import Any
+It is the largest distance from one of 100 probes, spread over the set, to its 50th nearest point.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pcqa_dist.metrics.graphsim.given import cloud_of
 from pcqa_dist.metrics.reducers import Maximum
 from pcqa_dist.metrics.shared.neighbourhoods import nearest_members, squared_distances
 from pcqa_dist.metrics.shared.order_statistics import Box, Series, at_ranks
-from pcqa_dist.metrics.shared.sampling import sample_cloud
-from pcqa_dist.metrics.stages import CloudRef, pool, rebuild
+from pcqa_dist.metrics.stages import CloudRef, pool
 from pcqa_dist.spatial.halo import Halo, Nearest
 from pcqa_dist.spatial.points import Columns, Points
 
@@ -38,16 +39,6 @@ async def squared_probe_reach(cloud: CloudRef) -> float:
     probes = await cloud_of({"xyz": found["rows"].take(_BACK, axis=1)}, cloud)
     pooled = await pool(_reaches, probes, cloud, cloud.points, reducers={"reach": Maximum()})
     return float(pooled["reach"])
-
-
-async def cloud_of(rows: Columns, namesake: CloudRef) -> CloudRef:
-    """A few rows as a cloud, so that they can be anchors."""
-    # A stage over a single position is called exactly once.
-    return await rebuild(_given, await sample_cloud(namesake, 1), rows)
-
-
-def _given(_: Points, rows: dict[str, Any]) -> Columns:
-    return rows
 
 
 def _by_height(anchors: Points) -> dict[str, Series]:

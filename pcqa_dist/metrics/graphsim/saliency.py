@@ -1,22 +1,19 @@
 """Saliency: how far four rounds of averaging over its neighbours move a point."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from pcqa_dist.jit import inline, kernel
+from pcqa_dist.jit import kernel
 from pcqa_dist.metrics.graphsim.probes import NEIGHBOURS, squared_probe_reach
+from pcqa_dist.metrics.shared.gaussian import to_weights
 from pcqa_dist.metrics.shared.neighbourhoods import nearest_members
 from pcqa_dist.metrics.stages import CloudRef, add_fields
-from pcqa_dist.simd import LANES, fma, full, lane, load, maximum, reinterpret, store
+from pcqa_dist.simd import LANES, fma, full, lane, load, store
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Columns, Points
 
 _ROUNDS = 4
 _LEAST_WEIGHT = 1e-6
-# Adding this to a float leaves its nearest whole number, plus a float's bias, in the lowest bits.
-_TO_EXPONENT = 2.0**52 + 1023
 
 
 async def with_saliency(cloud: CloudRef) -> CloudRef:
@@ -50,18 +47,6 @@ def _saliency(anchors: Points, cloud: Halo, decay: float) -> Columns:
     return {"saliency": x * x + y * y + z * z, "isolation": cloud.nearest(anchors, 3).reach}
 
 
-@inline
-def _exp(x: Any) -> Any:
-    """e to the power of a vector that is not positive, within 1e-14."""
-    x = maximum(x, -700.0)
-    biased = fma(x, 1 / np.log(2.0), _TO_EXPONENT)
-    rest = fma(biased - _TO_EXPONENT, -np.log(2.0), x)
-    series = fma(rest, 1 / 39916800, 1 / 3628800)
-    for factorial in (362880.0, 40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0):
-        series = fma(series, rest, 1 / factorial)
-    return series * reinterpret(reinterpret(biased, np.int64) << 52, np.float64)
-
-
 @kernel
 def _average(
     padded: NDArray[np.float64],
@@ -81,14 +66,11 @@ def _average(
             square = step * step
             weights[rank] = lane(square, 0) + lane(square, 1) + lane(square, 2)
             store(steps, (rank, 0), step + load(earlier, (row, 0), 4) if len(earlier) else step)
-        for rank in range(0, others, LANES):
-            store(weights, rank, _exp(load(weights, rank, 8) * -decay))
+        to_weights(weights, others, decay)
         total, moved = 0.0, full(0.0, 4)
         for rank in range(others):
-            total, moved = (
-                total + weights[rank],
-                fma(load(steps, (rank, 0), 4), weights[rank], moved),
-            )
+            total += weights[rank]
+            moved = fma(load(steps, (rank, 0), 4), weights[rank], moved)
         if total > _LEAST_WEIGHT:  # or else the point is joined only to itself, and stays
             for axis in range(3):
                 shifts[anchor, axis] = lane(moved, axis) / total

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
-from pcqa_dist.errors import InputError
 from pcqa_dist.metrics.base import Metric, Result, option
 from pcqa_dist.metrics.pcm_rr.values import VALUES
+from pcqa_dist.metrics.shared.options import unit_option
+from pcqa_dist.metrics.shared.requirements import require_points, source_of_normals
 from pcqa_dist.metrics.stages import CloudRef, together
+
+_FEWEST_POINTS = 10  # each is compared with nine others
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,7 @@ class PcmRr(Metric):
     normals: str | None = option(
         None, "by default those of the files, if both have them", choices=("file", "estimated")
     )
-    unit: float | None = option(
-        None, "the length of a voxel; by default from the reference", between=(1e-30, 1e30)
-    )
+    unit: float | None = unit_option()
     origin: str | None = option(
         None,
         "where the grid starts; by default zero for voxel clouds, else the reference's box",
@@ -34,7 +35,7 @@ class PcmRr(Metric):
         from pcqa_dist.metrics.pcm_rr.features import compare, features, grid_of
 
         self.require_features(reference, distorted)
-        source = self.source_of_normals(reference, distorted)
+        source = source_of_normals(self.name, self.normals, reference, distorted)
         grid = await grid_of(reference, self.unit, self.origin)
         a, b = await together(
             features(reference, grid, source, "reference"),
@@ -44,19 +45,4 @@ class PcmRr(Metric):
 
     def require_features(self, *clouds: CloudRef) -> None:
         self.require_colour(*clouds)
-        for cloud in clouds:
-            if cloud.points < 10:
-                raise InputError(
-                    f"{cloud.name}: has {cloud.points} points, but pcm_rr needs at least 10; "
-                    "give a larger cloud."
-                )
-
-    def source_of_normals(self, *clouds: CloudRef) -> str:
-        """One source for all, since features of different sources cannot be compared."""
-        bare = [cloud for cloud in clouds if "normals" not in cloud.columns]
-        if bare and self.normals == "file":
-            raise InputError(
-                f"{bare[0].name}: has no normals, which pcm_rr's normals=file needs; "
-                "leave that option out to have them estimated."
-            )
-        return self.normals or ("estimated" if bare else "file")
+        require_points(self.name, _FEWEST_POINTS, *clouds)

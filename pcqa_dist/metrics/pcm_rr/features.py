@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.metrics.base import Result
-from pcqa_dist.metrics.pcm_rr.geometry import deviation, geometry_features
-from pcqa_dist.metrics.pcm_rr.histograms import histogram_terms
+from pcqa_dist.metrics.pcm_rr.geometry import geometry_features
 from pcqa_dist.metrics.pcm_rr.normals import normal_features
+from pcqa_dist.metrics.pcm_rr.statistics import deviation, histogram_terms
 from pcqa_dist.metrics.pcm_rr.values import NAMES, WEIGHTS
 from pcqa_dist.metrics.reducers import Histogram
 from pcqa_dist.metrics.shared.units import spacing

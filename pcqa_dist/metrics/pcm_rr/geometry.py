@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pcqa_dist.metrics.pcm_rr.histograms import Bins, histogram_terms
+from pcqa_dist.metrics.pcm_rr.statistics import Bins, deviation, histogram_terms
+from pcqa_dist.metrics.pcm_rr.tallies import mode, tallied, tally
 from pcqa_dist.metrics.reducers import Sum
-from pcqa_dist.metrics.shared.order_statistics import Series, medians, mode, tallied, tally
+from pcqa_dist.metrics.shared.order_statistics import Series, medians
 from pcqa_dist.metrics.stages import CloudRef, pool, together
 from pcqa_dist.spatial.points import Columns, Points
 
@@ -37,6 +38,7 @@ async def geometry_features(
 
 
 async def _statistics(cloud: CloudRef, ruler: _Ruler, bin_count: float) -> list[float]:
+    """Mean, deviation, median, mode, entropy, energy and occupancy along one axis."""
     # A voxel cloud has few distinct coordinates, so all that follows the tally is nearly free.
     levels, count = await tally(_coordinate, cloud, ruler), cloud.points
     bins = Bins.spanning(0.0, levels.high[0], bin_count)
@@ -50,11 +52,6 @@ async def _statistics(cloud: CloudRef, ruler: _Ruler, bin_count: float) -> list[
     terms = await pool(_terms, occupied, count, reducers={"terms": Sum()})
     total, squares = sums["powers"]
     return [total / count, deviation(total, squares, count), median, commonest, *terms["terms"]]
-
-
-def deviation(total: NDArray[np.float64], squares: NDArray[np.float64], count: int) -> float:
-    """The standard deviation, with divisor n − 1, from sums; its mean if there are several."""
-    return float(np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1)).mean())
 
 
 def _coordinate(anchors: Points, ruler: _Ruler) -> Series:

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel
-from pcqa_dist.metrics.pcm_rr.geometry import deviation
-from pcqa_dist.metrics.pcm_rr.histograms import Bins, histogram_terms
+from pcqa_dist.metrics.pcm_rr.statistics import Bins, deviation, histogram_terms
 from pcqa_dist.metrics.reducers import Histogram, Maximum, Sum
 from pcqa_dist.metrics.shared.elementary import acute_angle
 from pcqa_dist.metrics.shared.neighbourhoods import Lists, frames, nearest_members

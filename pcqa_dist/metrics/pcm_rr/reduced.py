@@ -10,6 +10,7 @@ from pcqa_dist.io.reduced_reference import ReducedReference
 from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.pcm_rr import PcmRr
 from pcqa_dist.metrics.pcm_rr.features import Grid, compare, features, grid_of
+from pcqa_dist.metrics.shared.requirements import source_of_normals
 from pcqa_dist.metrics.stages import CloudRef, together
 
 
@@ -20,7 +21,8 @@ class Summarise(PcmRr):
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         self.require_features(reference)
         # Unless one source is asked for, the distorted clouds decide later which can be used.
-        sources = sorted({self.source_of_normals(reference), self.normals or "estimated"})
+        best = source_of_normals(self.name, self.normals, reference)
+        sources = sorted({best, self.normals or "estimated"})
         grid = await grid_of(reference, self.unit, self.origin)
         found = await together(*(features(reference, grid, s, "reference") for s in sources))
         by_source = dict(zip(sources, found, strict=True))
@@ -36,7 +38,8 @@ class AgainstSummary(PcmRr):
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         self.require_features(distorted)
         saved, grid = self.reduced.features, Grid(self.reduced.corner, self.reduced.unit)
-        source = self.source_of_normals(distorted) if "file" in saved else "estimated"
+        choice = self.normals if "file" in saved else "estimated"
+        source = source_of_normals(self.name, choice, distorted)
         if source not in saved:
             raise InputError(
                 f"{distorted.name}: has no normals, but the reference's features were saved only "

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, Value, option
+from pcqa_dist.metrics.shared.options import length_option
 from pcqa_dist.metrics.stages import CloudRef
 
 FEATURES = (
@@ -30,12 +31,8 @@ class Pcqm(Metric):
     passes = 4
     bytes_per_point = 170
 
-    scale: float | None = option(
-        None, "the size S of the content; by default from the reference", between=(1e-30, 1e30)
-    )
-    radius: float | None = option(
-        None, "of the curvature fits; by default 0.004·scale", between=(1e-30, 1e30)
-    )
+    scale: float | None = length_option("the size S of the content; by default from the reference")
+    radius: float | None = length_option("of the curvature fits; by default 0.004·scale")
     factor: float = option(2.0, "the radius of the statistics, in radii", between=(0.1, 100))
     k: int = option(20, "neighbours in the projection's fit", between=(1, MAX_NEIGHBOURS))
 

@@ -5,7 +5,7 @@ import numpy as np
 from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.pcqm import FEATURES
 from pcqa_dist.metrics.pcqm.attributes import own_attributes, paired_attributes
-from pcqa_dist.metrics.pcqm.statistics import local_features
+from pcqa_dist.metrics.pcqm.statistics import local_features, weighted_sums
 from pcqa_dist.metrics.reducers import Sum
 from pcqa_dist.metrics.shared.radii import require_modest_balls
 from pcqa_dist.metrics.stages import CloudRef, add_fields, pool, together
@@ -31,9 +31,11 @@ async def features(
 
 
 def _local(anchors: Points, reference: Halo, radius: float) -> Columns:
-    local = np.empty((len(_NAMES), len(anchors)))
-    for balls in reference.within(anchors, np.nextafter(radius**2, 0)):
-        records = anchors.fields["records"][balls.rows]
-        local[1:, balls.rows] = local_features(records, balls, radius / 2)
-    local[0] = 0.0057 * local[3] + 0.9771 * local[4] + 0.0172 * local[6]
+    records = anchors.fields["records"]
+    sums = [
+        weighted_sums(records[balls.rows], balls, radius / 2)
+        for balls in reference.within(anchors, np.nextafter(radius**2, 0))
+    ]
+    f1, f2, f3, f4, f5, f6 = local_features(np.concatenate(sums))
+    local = np.array([0.0057 * f3 + 0.9771 * f4 + 0.0172 * f6, f1, f2, f3, f4, f5, f6])
     return {"local": local, "weighted": local * anchors.counts}

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, kernel
-from pcqa_dist.simd import fma, full, load, maximum, reinterpret, store
+from pcqa_dist.metrics.shared.gaussian import to_weights
+from pcqa_dist.simd import LANES, fma, full, load, store
 from pcqa_dist.spatial.halo import Balls
 
 # The columns of a record. A quantity has five: the sums of A, B, A², B² and A·B.
 _CURVATURE, _LIGHTNESS, _COUNT, _COORDINATES = 0, 5, 10, 11
 # Neighbours are weighed by their distance in A, by that of their projections, or alike.
 _BY_A, _BY_B, _ALIKE = range(3)
+# The columns up to `_COUNT` are summed as three vectors of four; the last lane is spare.
+_SUMMED = 12
 # A variance this small beside the mean square is the round-off of a constant.
 _CONSTANT = 1e-13
-# Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
-_ROUNDER = 1.5 * 2.0**52 + 1023
-_TAYLOR = tuple(1 / np.cumprod([1.0, *range(1, 11)])[::-1])
 
 Pair = tuple[NDArray[np.float64], NDArray[np.float64]]
 
@@ -41,13 +41,17 @@ def make_records(
     return np.array([*(column * counts for column in columns), counts, *coordinates]).T.copy()
 
 
-def local_features(records: NDArray[np.float64], balls: Balls, sigma: float) -> NDArray[np.float64]:
-    """(6, anchors): f1 to f6 of the anchors of `balls`, whose own records are `records`."""
-    sums = np.empty((len(records), 3, 12))
-    weights = np.zeros(2 * np.diff(balls.offsets).max() + 8)
+def weighted_sums(records: NDArray[np.float64], balls: Balls, sigma: float) -> NDArray[np.float64]:
+    """(anchor, weighting, column) over `balls`, whose anchors have `records`."""
+    sums = np.empty((len(records), 3, _SUMMED))
+    weights = np.zeros(2 * np.diff(balls.offsets).max() + LANES)
     around = balls.points.fields["records"]
-    _weighted_sums(records, around, balls.offsets, balls.index, -0.5 / sigma**2, weights, sums)
+    _weighted_sums(records, around, balls.offsets, balls.index, 0.5 / sigma**2, weights, sums)
+    return sums
 
+
+def local_features(sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(6, anchors): f1 to f6, from `weighted_sums`. Here a and b are the variances in A and B."""
     mean_a, _, a, _, covariance = _moments(sums[:, _BY_A], _CURVATURE)
     _, mean_b, _, b, _ = _moments(sums[:, _BY_B], _CURVATURE)
     f1 = np.abs(mean_a - mean_b) / (np.maximum(mean_a, mean_b) + 1)
@@ -73,19 +77,8 @@ def _moments(sums: NDArray[np.float64], quantity: int) -> tuple[Any, ...]:
 
 
 @inline
-def _exp(x: Any) -> Any:
-    """eˣ for x ≤ 0, to 3e-13. It stops falling at e⁻¹⁰⁰, far below any weight that counts."""
-    x = maximum(x, -100.0)
-    rounded = fma(x, 1 / np.log(2.0), _ROUNDER)
-    rest = fma(rounded - _ROUNDER, -np.log(2.0), x)
-    series = fma(rest, _TAYLOR[0], _TAYLOR[1])
-    for power in range(2, len(_TAYLOR)):
-        series = fma(series, rest, _TAYLOR[power])
-    return series * reinterpret(reinterpret(rounded, np.int64) << 52, np.float64)
-
-
-@inline
 def _coordinates(records: NDArray[np.float64], row: Any) -> tuple[Any, Any, Any]:
+    """x, y and z, each as the pair of its values in A and B."""
     x, y = load(records, (row, _COORDINATES), 2), load(records, (row, _COORDINATES + 2), 2)
     return x, y, load(records, (row, _COORDINATES + 4), 2)
 
@@ -102,11 +95,11 @@ def _weighted_sums(
     records: NDArray[np.float64],
     offsets: NDArray[np.int64],
     index: NDArray[np.int32],
-    falloff: float,
+    decay: float,
     weights: NDArray[np.float64],
     sums: NDArray[np.float64],
 ) -> None:
-    """Fills (anchor, weighting, column of a record). `weights` has two for each neighbour."""
+    """`weights` has room for two for each neighbour: by A and by B."""
     for anchor in range(len(own)):
         ball = index[offsets[anchor] : offsets[anchor + 1]]
         centre = _coordinates(own, anchor)
@@ -114,8 +107,7 @@ def _weighted_sums(
             x, y, z = _coordinates(records, np.uint32(ball[place]))
             x, y, z = x - centre[0], y - centre[1], z - centre[2]
             store(weights, 2 * place, fma(x, x, fma(y, y, z * z)))
-        for at in range(0, 2 * len(ball), 8):
-            store(weights, at, _exp(load(weights, at, 8) * falloff))
+        to_weights(weights, 2 * len(ball), decay)
 
         by_a = by_b = alike = (full(0.0, 4), full(0.0, 4), full(0.0, 4))
         for place in range(len(ball)):

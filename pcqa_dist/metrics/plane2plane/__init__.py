@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pcqa_dist.errors import InputError
 from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, Value, option
+from pcqa_dist.metrics.shared.requirements import source_of_normals
 from pcqa_dist.metrics.stages import CloudRef
 
 
@@ -34,15 +34,8 @@ class PlaneToPlane(Metric):
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         from pcqa_dist.metrics.plane2plane.pooling import similarities
 
-        bare = [cloud for cloud in (reference, distorted) if "normals" not in cloud.columns]
-        if bare and self.normals == "file":
-            raise InputError(
-                f"{bare[0].name}: has no normals, which plane2plane:normals=file needs; "
-                "leave that option out to have them estimated."
-            )
-        if not bare and self.normals != "estimated":
-            pooled = await similarities(reference, distorted, self.pooling, None)
-            return {**pooled, "normals": "file"}
-        self.require_positions(self.normal_k, reference, distorted)
-        pooled = await similarities(reference, distorted, self.pooling, self.normal_k)
-        return {**pooled, "normals": "estimated"}
+        source = source_of_normals(self.name, self.normals, reference, distorted)
+        k = self.normal_k if source == "estimated" else None
+        if k:
+            self.require_positions(k, reference, distorted)
+        return await similarities(reference, distorted, self.pooling, k) | {"normals": source}

@@ -4,8 +4,8 @@ import numpy as np
 
 from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.reducers import Maximum, Mean
-from pcqa_dist.metrics.shared.normals import estimate_normals
-from pcqa_dist.metrics.shared.pairing import angular_similarity, both_ways
+from pcqa_dist.metrics.shared.normals import angular_similarity, estimate_normals
+from pcqa_dist.metrics.shared.pairing import both_ways
 from pcqa_dist.metrics.stages import CloudRef, add_fields, together
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Columns, Points

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, option
 from pcqa_dist.metrics.pointpca.values import VALUES
+from pcqa_dist.metrics.shared.options import length_option, unit_option
 from pcqa_dist.metrics.stages import CloudRef
 
 
@@ -20,13 +21,11 @@ class PointPca(Metric):
     passes = 4
     bytes_per_point = 400
 
-    radius: float | None = option(
-        None, "of the descriptors; by default 0.8% of the reference's size", between=(1e-30, 1e30)
+    radius: float | None = length_option(
+        "of the descriptors; by default 0.8% of the reference's size"
     )
     k: int = option(9, "neighbours in the local statistics", between=(2, MAX_NEIGHBOURS))
-    unit: float | None = option(
-        None, "the length of a voxel; by default from the reference", between=(1e-30, 1e30)
-    )
+    unit: float | None = unit_option()
 
     async def measure(self, reference: CloudRef, distorted: CloudRef) -> Result:
         from pcqa_dist.metrics.pointpca.descriptors import SMALLEST_SUPPORT

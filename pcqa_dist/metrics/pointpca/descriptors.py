@@ -11,7 +11,7 @@ from pcqa_dist.metrics.shared.axes import Triple, dot, load_triple, scaled
 from pcqa_dist.metrics.shared.colour import mean_rgb
 from pcqa_dist.metrics.shared.elementary import cbrt, log
 from pcqa_dist.metrics.shared.neighbourhoods import Lists, frames
-from pcqa_dist.metrics.shared.pairing import EPSILON, ROUND_OFF
+from pcqa_dist.metrics.shared.round_off import EPSILON, ROUND_OFF
 from pcqa_dist.simd import LANES, sqrt, store, where
 from pcqa_dist.spatial.halo import Halo
 from pcqa_dist.spatial.points import Columns, Points
@@ -27,7 +27,7 @@ def descriptors(anchors: Points, cloud: Halo, radius: float, unit: float) -> Col
     triples, lonely = np.zeros((5, 3, len(anchors) + LANES)), np.empty(len(anchors), bool)
     triples[_COLOUR, :, : len(anchors)] = mean_rgb(anchors).T
     for balls in cloud.within(anchors, radius**2):
-        lists = Lists(balls.index, balls.offsets[:-1], balls.offsets[1:])
+        lists = Lists.of_balls(balls)
         triples[:_COLOUR, :, balls.rows] = _analyse(anchors.xyz[balls.rows], balls.points, lists)
         lonely[balls.rows] = np.diff(balls.offsets) < SMALLEST_SUPPORT
     if lonely.any():
@@ -41,12 +41,14 @@ def descriptors(anchors: Points, cloud: Halo, radius: float, unit: float) -> Col
 
 
 def _analyse(anchors: NDArray[np.float64], points: Points, lists: Lists) -> tuple[Any, ...]:
+    """The triples before `_COLOUR`."""
     shape, colour = frames(points.padded, lists), frames(points.derived(_colours), lists)
     from_first = anchors - points.xyz.take(lists.index[lists.starts], axis=0)
     return shape.variances, shape.axes[2], from_first.T - shape.centroid, colour.variances
 
 
 def _colours(points: Points) -> NDArray[np.float64]:
+    """Padded like positions, so that `frames` can take them."""
     return np.concatenate([mean_rgb(points), np.zeros((1, 3))])
 
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel
 from pcqa_dist.metrics.pointpca.values import DESCRIPTORS
-from pcqa_dist.metrics.shared.pairing import EPSILON, ROUND_OFF
+from pcqa_dist.metrics.shared.round_off import EPSILON, ROUND_OFF
 from pcqa_dist.simd import LANES, fma, full, load, maximum, sqrt, store, where
 from pcqa_dist.spatial.halo import Nearest
 

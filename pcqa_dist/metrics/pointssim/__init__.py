@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.metrics.base import MAX_NEIGHBOURS, Metric, Result, Value, option
+from pcqa_dist.metrics.shared.options import length_option, unit_option
 from pcqa_dist.metrics.stages import CloudRef
 
 ATTRIBUTES = ("colour", "geometry", "normal", "curvature")
@@ -29,15 +30,13 @@ class PointSsim(Metric):
     estimator: str = option("var", "the statistic of those samples", choices=ESTIMATORS)
     pooling: str = option("mean", "how similarities are pooled", choices=("mean", "mse", "rmse"))
     k: int = option(12, "neighbours, the point itself included", between=(3, MAX_NEIGHBOURS))
-    radius: float | None = option(
-        None, "of the quadric fit; by default 1% of the reference's size", between=(1e-30, 1e30)
+    radius: float | None = length_option(
+        "of the quadric fit; by default 1% of the reference's size"
     )
     fit_k: int | None = option(
         None, "fit quadrics to this many neighbours, not to a ball", between=(6, MAX_NEIGHBOURS)
     )
-    unit: float | None = option(
-        None, "the length of a voxel; by default from the reference", between=(1e-30, 1e30)
-    )
+    unit: float | None = unit_option()
     depth: int | None = option(None, "requantise both clouds to this many bits", between=(1, 32))
     source_depth: int | None = option(
         None, "their bits before that; by default from the reference's size", between=(1, 32)

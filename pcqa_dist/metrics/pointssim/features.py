@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from pcqa_dist.metrics.shared.colour import ycbcr
 from pcqa_dist.metrics.shared.neighbourhoods import Lists, squared_distances
-from pcqa_dist.metrics.shared.pairing import angular_similarity, flushed
+from pcqa_dist.metrics.shared.normals import angular_similarity
 from pcqa_dist.metrics.shared.quadrics import fit_quadrics, quadrics_within
+from pcqa_dist.metrics.shared.round_off import ROUND_OFF
 from pcqa_dist.spatial.halo import Halo, Nearest
 from pcqa_dist.spatial.points import Columns, Points
 
@@ -60,15 +61,19 @@ def _mean(samples: Samples) -> Any:
     return samples.mean(axis=1)
 
 
-def _deviations(samples: Samples, centre: NDArray[np.float64]) -> Samples:
+def _flushed(spreads: NDArray[np.float64], level: NDArray[np.float64]) -> NDArray[np.float64]:
     """Features are compared by their ratio, so a spread of mere round-off has to be zero."""
-    return flushed(samples - centre[:, None], np.abs(centre[:, None]))
+    return np.where(np.abs(spreads) <= ROUND_OFF * np.abs(level), 0.0, spreads)
+
+
+def _deviations(samples: Samples, centre: NDArray[np.float64]) -> Samples:
+    return _flushed(samples - centre[:, None], centre[:, None])
 
 
 def _variance(samples: Samples) -> Any:
     mean = _mean(samples)
     variance = np.square(samples - mean[:, None]).sum(axis=1) / (samples.shape[1] - 1)
-    return np.where(flushed(np.sqrt(variance), np.abs(mean)) == 0, 0.0, variance)
+    return np.where(_flushed(np.sqrt(variance), mean) == 0, 0.0, variance)
 
 
 def _quantiles(samples: Samples, *probabilities: float) -> list[Any]:
@@ -89,7 +94,7 @@ def _median_deviation(samples: Samples) -> Any:
 
 def _quartile_dispersion(samples: Samples) -> Any:
     lower, upper = _quantiles(samples, 0.25, 0.75)
-    return flushed(upper - lower, np.abs(upper)) / (upper + lower)
+    return _flushed(upper - lower, upper) / (upper + lower)
 
 
 _ESTIMATORS: dict[str, Callable[[Samples], Any]] = {

@@ -9,8 +9,9 @@ from pcqa_dist.metrics.pointssim import PointSsim
 from pcqa_dist.metrics.pointssim.features import feature, surface
 from pcqa_dist.metrics.reducers import Mean
 from pcqa_dist.metrics.shared.colour import mean_rgb
-from pcqa_dist.metrics.shared.pairing import both_ways, relative_difference
+from pcqa_dist.metrics.shared.pairing import both_ways
 from pcqa_dist.metrics.shared.radii import require_modest_balls, whole_radius
+from pcqa_dist.metrics.shared.round_off import EPSILON
 from pcqa_dist.metrics.shared.units import spacing
 from pcqa_dist.metrics.stages import CloudRef, add_fields, rebuild, together
 from pcqa_dist.spatial.halo import Halo
@@ -63,7 +64,7 @@ def _requantise(anchors: Points, highest: int, source_highest: float) -> Columns
 
 def _compare(anchors: Points, _own: Halo, other: Halo) -> Columns:
     found = other.nearest(anchors, 1)
-    theirs = found.points.fields["feature"].take(found.index[:, 0])
+    a, b = anchors.fields["feature"], found.points.fields["feature"].take(found.index[:, 0])
     with np.errstate(invalid="ignore"):  # a ratio estimator can be infinite
-        similarity = 1 - relative_difference(anchors.fields["feature"], theirs)
+        similarity = 1 - np.abs(a - b) / (np.maximum(np.abs(a), np.abs(b)) + EPSILON)
     return {"similarity": similarity, "square": similarity**2}

@@ -1,4 +1,4 @@
-"""Exact ranks, medians and modes over a cloud, in bounded memory.
+"""Exact ranks and medians over a cloud, in bounded memory.
 
 A *series* is what a stage function gives under one name: a pair of (n,) or (n, columns) values and
 (n,) whole weights, which say how often each counts. Rows of several columns are ordered
@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, kernel
-from pcqa_dist.metrics.reducers import Reducer, Smallest, State
-from pcqa_dist.metrics.stages import CloudRef, pool, rebuild
-from pcqa_dist.spatial.points import Columns, Points
+from pcqa_dist.metrics.reducers import Reducer, State
+from pcqa_dist.metrics.stages import CloudRef, pool
 
 Series = tuple[NDArray[np.float64], NDArray[np.int64]]
 Row = tuple[float, ...]
 
 _MOST_BINS, _FEWEST_BINS, _BINS_PER_SERIES = 4096, 16, 32768
+_BEFORE, _AFTER = -1, -2
 
 
 class Box(NamedTuple):
@@ -74,36 +74,6 @@ async def medians(
     return np.array([found[name].mean() for name in bounds])
 
 
-async def tally(function: Callable[..., Series], cloud: CloudRef, *args: Any) -> CloudRef:
-    """The distinct values of one series, as a cloud that `tallied` reads."""
-    return await rebuild(_distinct, cloud, function, *args)
-
-
-def tallied(anchors: Points) -> Series:
-    """Some values of a `tally`, each with its whole weight."""
-    return anchors.xyz[:, 0], np.add.reduceat(anchors.members["weight"], anchors.first[:-1])
-
-
-async def mode(tallies: CloudRef) -> float:
-    """The heaviest value of a `tally`; the smallest, if there are several."""
-    pooled = await pool(_heaviest, tallies, reducers={"heaviest": Smallest(1)})
-    return float(pooled["heaviest"][0, 1])
-
-
-def _distinct(anchors: Points, function: Callable[..., Series], *args: Any) -> Columns:
-    values, weights = function(anchors, *args)
-    distinct = np.unique(values) + 0.0  # one zero, whatever its sign
-    xyz = np.zeros((len(distinct), 3))
-    xyz[:, 0] = distinct
-    return {"xyz": xyz, "weight": np.bincount(distinct.searchsorted(values), weights).astype(int)}
-
-
-def _heaviest(anchors: Points) -> Columns:
-    values, weights = tallied(anchors)
-    most = weights.max()
-    return {"heaviest": np.array([[-most, values[weights == most].min()]])}
-
-
 @dataclass(frozen=True)
 class _Bins(Reducer):
     """Cuts each of some sorted boxes along its first column that has any extent.
@@ -123,10 +93,8 @@ class _Bins(Reducer):
         if state is None:
             return self.partial(values)
         rows = np.require(values[0], np.float64, ["C", "W"])
-        weights, boxes = (
-            np.require(values[1], np.int64, ["C", "W"]),
-            np.array(self.boxes, np.float64),
-        )
+        weights = np.require(values[1], np.int64, ["C", "W"])
+        boxes = np.array(self.boxes, np.float64)
         _fill_bins(rows.reshape(-1, boxes.shape[2]), weights, boxes, state)
         return state
 
@@ -147,12 +115,12 @@ def _narrowed(bins: NDArray[np.float64], rank: int) -> tuple[Box, int]:
 
 @inline
 def _order(rows: NDArray[np.float64], row: int, boxes: NDArray[np.float64], box: int) -> int:
-    """−1 for a row before a box and −2 for one after it; else the column that the box is cut in."""
+    """`_BEFORE` or `_AFTER` for a row outside a box; else the column that the box is cut in."""
     for column in range(rows.shape[1]):
         if rows[row, column] < boxes[box, 0, column]:
-            return -1
+            return _BEFORE
         if rows[row, column] > boxes[box, 1, column]:
-            return -2
+            return _AFTER
         if boxes[box, 0, column] < boxes[box, 1, column]:
             return column
     return 0
@@ -171,11 +139,11 @@ def _fill_bins(
         # After the first pass this spares most rows a search, whose branches are hard to predict.
         if max(first - rows[row, 0], rows[row, 0] - last) > 0:
             continue
-        start, stop, box, cut = 0, len(boxes), 0, -1
+        start, stop, box, cut = 0, len(boxes), 0, _BEFORE
         while start < stop and cut < 0:
             box = (start + stop) >> 1
             cut = _order(rows, row, boxes, box)
-            start, stop = (start, box) if cut == -1 else (box + 1, stop)
+            start, stop = (start, box) if cut == _BEFORE else (box + 1, stop)
         if cut < 0:
             continue
         low, high = boxes[box, 0, cut], boxes[box, 1, cut]

@@ -32,8 +32,8 @@ async def require_modest_balls(metric: str, cloud: CloudRef, radius: float) -> N
     if expected > MAX_BALL_POINTS:
         raise InputError(
             f"{cloud.name}: {metric} would visit about {expected:,.0f} neighbours within "
-            f"{radius:g} of each point, and the limit is {MAX_BALL_POINTS:,}; remove any stray "
-            f"points that enlarge the reference's box, or give a smaller {metric}:radius=R."
+            f"{radius:g} of a typical point, and the limit is {MAX_BALL_POINTS:,}; remove any "
+            f"stray points that enlarge the reference's box, or give a smaller {metric}:radius=R."
         )
 
 

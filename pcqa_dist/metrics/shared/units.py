@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcqa_dist.errors import InputError
 from pcqa_dist.metrics.reducers import Smallest
 from pcqa_dist.metrics.shared.sampling import sample_cloud
 from pcqa_dist.metrics.stages import CloudRef, pool
@@ -39,6 +40,8 @@ async def spacing(cloud: CloudRef) -> Spacing:
     sample = await sample_cloud(cloud, _SAMPLE)
     pooled = await pool(_steps, sample, cloud, reducers={"steps": Smallest(_SAMPLE)})
     median = float(np.median(np.sqrt(pooled["steps"][:, 0])))
+    if not median:  # the squares of the distances have underflowed
+        raise InputError(f"{cloud.name}: its points are too close to measure; scale it up.")
     dense_grid = cloud.on_grid and median <= _SPARSEST_GRID
     steps = pooled["steps"][:, 1:].clip(-(2**53), 2**53).astype(np.int64)
     return Spacing(median, dense_grid and bool(np.gcd.reduce(steps, axis=None) == 1))

@@ -1,4 +1,4 @@
-"""MATLAB's histogram with a given number of bins, and PCM_RR's statistics of a histogram."""
+"""The statistics that PCM_RR takes of all its attributes, and MATLAB's bins for them."""
 
 import math
 from dataclasses import dataclass
@@ -37,6 +37,11 @@ class Bins:
 def histogram_terms(shares: NDArray[np.float64]) -> NDArray[np.float64]:
     """(3, bins): what each bin adds to the entropy, the energy and the occupancy."""
     return np.array([-shares * np.log2(shares + 1e-6), shares**2, shares > 0])
+
+
+def deviation(total: NDArray[np.float64], squares: NDArray[np.float64], count: int) -> float:
+    """The standard deviation, with divisor n − 1, from sums; its mean if there are several."""
+    return float(np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1)).mean())
 
 
 def _power_of_ten(value: float) -> float:
