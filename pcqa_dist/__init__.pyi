@@ -13,13 +13,11 @@ from .api.models import describe_model as describe_model
 from .api.models import export_model as export_model
 from .api.models import import_model as import_model
 from .api.models import list_models as list_models
-from .api.models import load_model as load_model
-from .api.models import predict as predict
-from .api.models import train as train
 from .api.pc_error import pc_error as pc_error
 from .api.pcm_rr import save_pcm_rr as save_pcm_rr
 from .api.pcm_rr import score_pcm_rr as score_pcm_rr
-from .api.ratings import bd_rate as bd_rate
+from .api.prediction import predict as predict
+from .api.rates import bd_rate as bd_rate
 from .api.ratings import mos as mos
 from .api.reporting import report as report
 from .api.scoring import run as run
@@ -28,8 +26,9 @@ from .api.selfcheck import selfcheck as selfcheck
 from .api.stores import export as export
 from .api.stores import open_maps as open_maps
 from .api.stores import read_chunks as read_chunks
-from .api.stores import tile as tile
 from .api.tables import load_table as load_table
+from .api.tiling import tile as tile
+from .api.training import train as train
 from .api.views import render_views as render_views
 from .api.views import save_views as save_views
 from .databases import read_scores as read_scores
@@ -41,5 +40,6 @@ from .io.cloud import Cloud as Cloud
 from .io.clouds import read_cloud as read_cloud
 from .io.clouds import write_ply as write_ply
 from .models.model import Model as Model
+from .models.registry import load_model as load_model
 from .synthetic.surfaces import textured_surface as textured_surface
 from .version import __version__ as __version__

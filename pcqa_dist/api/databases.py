@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pcqa_dist.api.arguments import require_new
 from pcqa_dist.databases.files import unique_names
 from pcqa_dist.databases.known import DATABASES
 from pcqa_dist.databases.manifests import fill_contents, pair_folders
 from pcqa_dist.databases.scores import Paths, attach_scores, combine_scores, read_score_files
-from pcqa_dist.errors import InputError
 from pcqa_dist.io.export import write_rows
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.io.tables import table_of
 
 if TYPE_CHECKING:
@@ -37,9 +38,9 @@ def list_databases() -> "pd.DataFrame":
 
 
 def write_manifest(
-    references: str | os.PathLike[str],
-    distorted: str | os.PathLike[str],
-    output: str | os.PathLike[str] = "manifest.csv",
+    references: PathLike,
+    distorted: PathLike,
+    output: PathLike = "manifest.csv",
     *,
     scores: Paths | None = None,
     overwrite: bool = False,
@@ -65,8 +66,7 @@ def write_manifest(
         The rows, with absolute paths, ready for `run`.
     """
     path = Path(output).expanduser().resolve()
-    if path.exists() and not overwrite:
-        raise InputError(f"{output} exists; choose another name, or ask to overwrite it")
+    require_new(output, overwrite)
     rows = pair_folders(*(Path(place).expanduser().resolve() for place in (references, distorted)))
     names = unique_names([row["distorted"] for row in rows])
     rows = [{"stimulus": name, **row} for name, row in zip(names, rows, strict=True)]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pcqa_dist.api.datasets import to_dataset
 from pcqa_dist.api.distortions import MANIFEST, OccupiedError, distort
 from pcqa_dist.api.request import Request
 from pcqa_dist.api.scoring import run_rows
@@ -49,8 +50,6 @@ def demo(folder: PathLike | None = None, **compute: Any) -> "xarray.Dataset":
     xarray.Dataset
         As from `run`, with the paths in the attributes `manifest` and `store`.
     """
-    from pcqa_dist.api.tables import to_dataset
-
     place, rows = demo_rows(folder, **compute)
     return to_dataset(rows).assign_attrs(manifest=str(place / MANIFEST), store=str(place / STORE))
 

@@ -3,20 +3,20 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pcqa_dist.api.arguments import as_cloud, output_folder, require_whole, several
 from pcqa_dist.databases.files import unique_names
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.io.clouds import open_cloud, read_cloud, write_ply
 from pcqa_dist.io.export import format_rows, write_rows
 from pcqa_dist.io.names import name_key, stem
-from pcqa_dist.io.paths import PathLike, is_url
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.synthetic.distortions import Distortion
 from pcqa_dist.synthetic.grid import WPC_STEPS, prepare
 from pcqa_dist.synthetic.requests import parse_distortions
@@ -34,7 +34,7 @@ class OccupiedError(InputError):
 
 
 def distort(
-    references: Cloud | PathLike | Sequence[Cloud | PathLike],
+    references: Cloud | PathLike | Iterable[Cloud | PathLike],
     output: PathLike,
     *,
     distortions: str | Iterable[str] | None = None,
@@ -67,13 +67,13 @@ def distort(
         The manifest.
     """
     chosen = parse_distortions(distortions)
-    _check_options(output, steps, seed)
-    single = isinstance(references, Cloud | str | os.PathLike)
-    sources: list[Any] = [references] if single else list(references)  # type: ignore[arg-type]
+    folder, sources = output_folder(output), several(references)
+    require_whole("seed", seed, 0)
+    if steps is not None:
+        require_whole("steps", steps, 1, 2**32)
     contents = _content_names(sources)
     rows = {name: [_row(name, kind, seed) for kind in chosen] for name in contents}
     table = [row for name in contents for row in rows[name]]
-    folder = Path(output).expanduser()
     manifest = folder / MANIFEST
     if os.path.lexists(manifest) and not (
         manifest.is_file() and manifest.read_bytes() == format_rows(table, "csv").encode()
@@ -84,21 +84,10 @@ def distort(
         _write_once(folder / rows[name][0]["reference"], reference)
         for distortion, row in zip(chosen, rows[name], strict=True):
             _write_once(folder / row["distorted"], distortion.apply(reference, seed))
-        _log.info("%s: %s points, %d distorted versions", name, f"{len(reference):,}", len(chosen))
+        _log.info("%s: %s points; distorted versions: %d", name, f"{len(reference):,}", len(chosen))
     if not manifest.exists():
         write_rows(table, manifest)
     return manifest
-
-
-def _check_options(output: PathLike, steps: int | None, seed: int) -> None:
-    if is_url(output):
-        raise InputError(f"{output}: is a URL; write to a local folder, then copy that.")
-    if Path(output).expanduser().is_file():
-        raise InputError(f"{output}: is a file; name a folder.")
-    if steps is not None and not (isinstance(steps, Integral) and 1 <= steps <= 2**32):
-        raise InputError(f"steps={steps!r} is unusable; give a whole number from 1 to 2^32.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed={seed!r} is unusable; give a whole number from 0 up.")
 
 
 def _content_names(sources: list[Any]) -> list[str]:
@@ -138,8 +127,10 @@ def _row(content: str, distortion: Distortion, seed: int) -> dict[str, str]:
     }
 
 
-def _prepared(source: Any, content: str, chosen: list[Distortion], steps: int | None) -> Cloud:
-    cloud = source if isinstance(source, Cloud) else read_cloud(source)
+def _prepared(
+    source: Cloud | PathLike, content: str, chosen: list[Distortion], steps: int | None
+) -> Cloud:
+    cloud = as_cloud(source)
     name = cloud.name or content
     if cloud.rgb is None and any(distortion.needs_colour for distortion in chosen):
         raise InputError(

@@ -1,6 +1,7 @@
 """Measure how well scores agree with people's opinions."""
 
 import dataclasses
+import inspect
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,11 @@ from typing import Any
 
 import pandas as pd
 
-from pcqa_dist.api.studies import load_databases, split_name
+from pcqa_dist.api.arguments import require_choice, several
+from pcqa_dist.api.estimators import estimators_for
+from pcqa_dist.api.studies import Stack, load_databases, split_name
+from pcqa_dist.databases.scores import Paths
+from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation import challenge, importance, protocols
 from pcqa_dist.evaluation import columns as naming
@@ -18,6 +23,7 @@ from pcqa_dist.evaluation.candidates import Lineup, should_train
 from pcqa_dist.evaluation.result import Evaluation, check_destination
 from pcqa_dist.evaluation.study import Database, Settings
 from pcqa_dist.io.names import some
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.models.registry import load_model
 
 _PROTOCOLS = {
@@ -28,7 +34,8 @@ _PROTOCOLS = {
     "significance": protocols.significance,
     "importance": importance.importance,
 }
-_COMPUTE = ("workers", "memory_limit", "chunk_points", "scheduler", "scratch", "client")
+_STACKS: dict[str | None, Stack] = {"challenge": "all", "cross": "none"}
+_COMPUTE = inspect.signature(open_executor).parameters
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +50,10 @@ def evaluate(
     features: str | Sequence[str] = (),
     each_metric: bool = False,
     eliminate: bool = True,
-    scores: Any = (),
+    scores: Paths | None = None,
     split: str | None = None,
     common: bool = True,
-    output: str | os.PathLike[str] | None = None,
+    output: PathLike | None = None,
     overwrite: bool = False,
     **options: Any,
 ) -> Evaluation:
@@ -117,17 +124,17 @@ def evaluate(
     Evaluation
         Its ``summary`` is the protocol's table.
     """
-    if protocol not in (None, *_PROTOCOLS):
-        raise InputError(f"there is no protocol {protocol!r}; choose from {some(_PROTOCOLS, 9)}")
+    if protocol is not None:
+        require_choice("protocol", protocol, _PROTOCOLS)
     if output is not None:
         check_destination(output, overwrite=overwrite)
     compute = {name: options.pop(name) for name in _COMPUTE if name in options}
     settings = _settings(protocol, options)
-    stack = {"challenge": "all", "cross": "none"}.get(protocol or "", "known")
-    frames = load_databases(tables, scores, stack=stack)
+    frames = load_databases(tables, scores, stack=_STACKS.get(protocol, "known"))
     split = split and split_name(split)
 
-    wanted, features, models = naming.requests(columns), several(features), several(models)
+    wanted, features = naming.requests(columns), several(features)
+    models = [load_model(m) if isinstance(m, str | os.PathLike) else m for m in several(models)]
     estimators = estimators_for(recipes, settings.seed, eliminate)
     headlines = not (wanted or estimators or models or features)
     unasked = headlines and any(should_train(table, protocol) for table in frames.values())
@@ -135,8 +142,7 @@ def evaluate(
         estimators = estimators_for(None, settings.seed, eliminate)
     naming.require_columns([*frames.values()], (name for name, _ in wanted))
     lineup = Lineup(
-        *(wanted, headlines, estimators, features, each_metric),
-        *(_load_models(models), common, settings.allow_overlap),
+        wanted, headlines, estimators, features, each_metric, models, common, settings.allow_overlap
     )
     protocol = protocol or ("within" if estimators else "overall")
     databases = _databases(frames, lineup, protocol, split)
@@ -151,19 +157,12 @@ def evaluate(
 def _execute(
     protocol: str, databases: list[Database], settings: Settings, compute: dict[str, Any]
 ) -> Evaluation:
-    from pcqa_dist.engine.executors import open_executor
-
     logger.info("Protocol %s, mapping %s", protocol, settings.mapping)
     with open_executor(**compute) as executor:
         result = _PROTOCOLS[protocol](databases, settings, executor.map)
     inputs = {each.name: [*each.inputs] for database in databases for each in database.candidates}
     result.settings = dataclasses.asdict(settings) | {"inputs": inputs}
     return result
-
-
-def several(given: Any) -> list[Any]:
-    """One item or several, as a list."""
-    return list(given) if isinstance(given, list | tuple | set) else [given]
 
 
 def _settings(protocol: str | None, options: dict[str, Any]) -> Settings:
@@ -191,43 +190,6 @@ def _splits(given: Any) -> int | tuple[tuple[str, ...], ...] | None:
         given = Evaluation.load(given).splits
     listed = (test["test"] if isinstance(test, Mapping) else test for test in given)
     return tuple(dict.fromkeys(tuple(map(str, several(test))) for test in listed))
-
-
-def estimators_for(recipes: Any, seed: int = 0, eliminate: bool = True) -> dict[str, Any]:
-    """The estimators by name. None stands for the default recipe."""
-    if isinstance(recipes, list | tuple) and not recipes:
-        return {}
-    from pcqa_dist.models.recipes import DEFAULT_RECIPE, make_recipe
-
-    if not isinstance(recipes, Mapping):
-        listed = several(DEFAULT_RECIPE if recipes is None else recipes)
-        names = [each if isinstance(each, str) else type(each).__name__ for each in listed]
-        if len(set(names)) < len(names):
-            raise InputError(f"two recipes share a name ({some(names)}); pass a dict, or give one")
-        recipes = dict(zip(names, listed, strict=True))
-    return {
-        name: make_recipe(each, seed=seed, eliminate=eliminate)
-        if isinstance(each, str)
-        else _seeded(each, seed)
-        for name, each in recipes.items()
-    }
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    """A copy whose unset random states take our seed, so that a rerun gives the same figures."""
-    from sklearn.base import clone
-
-    if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
-        raise InputError(f"{estimator!r} is not an estimator; pass an object with fit and predict")
-    estimator = clone(estimator, safe=False)
-    if hasattr(estimator, "get_params"):
-        unset = [name for name, value in estimator.get_params().items() if value is None]
-        estimator.set_params(**{name: seed for name in unset if name.endswith("random_state")})
-    return estimator
-
-
-def _load_models(models: list[Any]) -> list[Any]:
-    return [load_model(each) if isinstance(each, str | os.PathLike) else each for each in models]
 
 
 def _databases(

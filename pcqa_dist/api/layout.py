@@ -1,15 +1,13 @@
 """How the engine divides a pair: its chunks, and what one of them needs of its surroundings."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pcqa_dist.api.arguments import as_cloud, require_whole
 from pcqa_dist.engine.held import HeldCloud
 from pcqa_dist.engine.inputs import hold_arrays
-from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud
-from pcqa_dist.io.clouds import read_cloud
 from pcqa_dist.io.paths import PathLike
 from pcqa_dist.metrics.base import MAX_NEIGHBOURS
 from pcqa_dist.spatial.halo import Halo
@@ -52,12 +50,12 @@ def chunk_layout(
     """
     import xarray
 
-    _require_within("chunk_points", chunk_points, 1, 2**62)
-    _require_within("k", k, 1, MAX_NEIGHBOURS)
+    require_whole("chunk_points", chunk_points, 1)
+    require_whole("k", k, 1, MAX_NEIGHBOURS)
     own, other = _hold(reference, "reference"), _hold(distorted, "distorted")
     sizes = len(own.points), len(other.points)
     owners = np.concatenate([np.arange(sizes[0]) // chunk_points, np.full(sizes[1], -1)])
-    _require_within("chunk", chunk, 0, owners.max())
+    require_whole("chunk", chunk, 0, owners.max())
     anchors = own.read(chunk * chunk_points, min((chunk + 1) * chunk_points, sizes[0]))
     needed = np.concatenate([_neighbours_of(anchors, cloud, k) for cloud in (own, other)])
     xyz = np.concatenate([own.points.xyz, other.points.xyz])
@@ -69,13 +67,8 @@ def chunk_layout(
     )
 
 
-def _require_within(name: str, number: int, least: int, most: int) -> None:
-    if not (isinstance(number, Integral) and least <= number <= most):
-        raise InputError(f"{name}={number!r} is unusable; give a whole number, {least} to {most}.")
-
-
 def _hold(cloud: Cloud | PathLike, role: str) -> HeldCloud:
-    cloud = cloud if isinstance(cloud, Cloud) else read_cloud(cloud)
+    cloud = as_cloud(cloud)
     return hold_arrays(cloud.name or role, cloud)
 
 

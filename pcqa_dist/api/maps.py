@@ -1,22 +1,25 @@
 """Per-point values as figures, 3D views and PLY files."""
 
 import difflib
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from xarray import Dataset
 
+from pcqa_dist.api.arguments import require_new, several
+from pcqa_dist.api.streams import stream
 from pcqa_dist.engine.inputs import CloudInput, CloudLike
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.cloud import Cloud
-from pcqa_dist.io.clouds import BLOCK_POINTS, open_cloud, write_ply
+from pcqa_dist.io.clouds import write_ply
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.reporting.maps.drawing import orientation
-from pcqa_dist.reporting.maps.figure import Streamed, draw_maps
+from pcqa_dist.reporting.maps.figure import draw_maps
 from pcqa_dist.reporting.maps.interactive import scatter
 from pcqa_dist.reporting.maps.values import SAMPLE_POINTS, Limits, Sample, blocks
 
@@ -33,7 +36,7 @@ _OPTIONS: dict[str, tuple[str, ...]] = {
 
 
 def map_figure(
-    maps: Any,
+    maps: Dataset,
     values: Names = None,
     *,
     reference: CloudLike | None = None,
@@ -53,7 +56,7 @@ def map_figure(
     values : str or list of str, optional
         A panel is drawn for each. May be left out where `maps` has only one.
     reference, distorted : path or Cloud, optional
-        By default the files that were scored. Needed if those were arrays, or have moved.
+        By default the files that were scored. Needed if those were arrays, or have changed.
     clouds : bool
         False leaves out the two clouds.
     azimuth, elevation : float
@@ -65,12 +68,12 @@ def map_figure(
     names, rotation = _choose(maps, values, MOST_PANELS), orientation(azimuth, elevation, up)
     given = {"reference": reference, "distorted": distorted} if clouds else {}
     found = {role.title(): _find(cloud, role, maps) for role, cloud in given.items()}
-    streams = {title: _stream(cloud) for title, cloud in found.items()}
+    streams = {title: stream(cloud) for title, cloud in found.items()}
     return draw_maps(maps, names, streams, rotation, limits)
 
 
 def map_3d(
-    maps: Any,
+    maps: Dataset,
     value: Names = None,
     *,
     points: int = SAMPLE_POINTS,
@@ -90,8 +93,8 @@ def map_3d(
 
 
 def save_map(
-    maps: Any,
-    output: str | os.PathLike[str],
+    maps: Dataset,
+    output: PathLike,
     values: Names = None,
     *,
     overwrite: bool = False,
@@ -110,21 +113,20 @@ def save_map(
         raise InputError(f"{output}: cannot hold a map; end the name in {', '.join(_OPTIONS)}.")
     if unused := sorted(options.keys() - {"limits", *_OPTIONS[suffix]}):
         raise InputError(f"{output}: {unused[0]} has no meaning for {suffix}; leave it out.")
-    if path.exists() and not (overwrite and path.is_file()):
-        raise InputError(f"{output} already exists; name another file, or pass --overwrite.")
-    with replacing(path) as draft:
+    require_new(output, overwrite)
+    with replacing(output, parents=True) as draft:
         if suffix == ".ply":
-            _write_fields(maps, draft, _choose(maps, values or list(maps)), **options)
+            _write_fields(maps, draft, _choose(maps, values or list(map(str, maps))), **options)
         elif suffix == ".html":
             map_3d(maps, values, **options).write_html(draft)
         else:
-            # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-            with matplotlib.rc_context({"pdf.fonttype": 42}):
-                map_figure(maps, values, **options).savefig(draft, dpi=300)
+            map_figure(maps, values, **options).savefig(draft, dpi=300)
     return path
 
 
-def _write_fields(maps: Any, path: Path, names: list[str], limits: Limits | None = None) -> None:
+def _write_fields(
+    maps: Dataset, path: Path, names: list[str], limits: Limits | None = None
+) -> None:
     scale, count = Sample.of(maps, names[:1]).scale(0, limits), maps.sizes["point"]
     # `write_ply` takes its fields whole, so they wait on disk, in the draft's temporary folder.
     fields = np.memmap(path.with_suffix(".fields"), np.float32, "w+", shape=(len(names), count))
@@ -138,17 +140,17 @@ def _write_fields(maps: Any, path: Path, names: list[str], limits: Limits | None
     write_ply(path, painted, fields=named, count=count)
 
 
-def _choose(maps: Any, values: Names, most: int | None = None) -> list[str]:
-    if not hasattr(maps, "data_vars") or not set("xyz") <= set(maps.coords):
+def _choose(maps: Dataset, values: Names, most: int | None = None) -> list[str]:
+    if not isinstance(maps, Dataset) or not set("xyz") <= set(maps.coords):
         raise InputError("This is no map; give the Dataset from pcqa_dist.open_maps(store).")
     if not maps.sizes["point"]:
         raise InputError("The map has no points; select some.")
-    present, metric = list(maps), maps.attrs.get("metric", "The map")
-    asked = (
-        [values] if isinstance(values, str) else values or (present if len(present) == 1 else [])
-    )
+    present, metric = list(map(str, maps)), maps.attrs.get("metric", "The map")
+    asked = several(values) or (present if len(present) == 1 else [])
     names = list(dict.fromkeys(name.removeprefix(f"{metric}.") for name in asked))
     for name in (name for name in names if name not in present):
+        if "." in name:
+            raise InputError(f"{name} is not a value of {metric}; map one metric at a time.")
         close = difflib.get_close_matches(name, present) or present
         raise InputError(f"{metric} has no per-point value {name!r}; try {', '.join(close)}.")
     if not names:
@@ -158,43 +160,16 @@ def _choose(maps: Any, values: Names, most: int | None = None) -> list[str]:
     return names
 
 
-def _find(cloud: CloudLike | None, role: str, maps: Any) -> CloudInput:
+def _find(cloud: CloudLike | None, role: str, maps: Dataset) -> CloudInput:
+    """The given cloud, or else the file that was scored, and no other that has its name."""
     if cloud is not None:
         return CloudInput.of(cloud, role, lasting=False)
-    scored = maps.attrs.get(role, role)
-    try:
-        return CloudInput.of(scored, role, lasting=False)
-    except InputError:
-        raise InputError(
-            f"{scored}: the {role} cloud is not a file that can be read from here; give it with "
-            f"--{role} ({role}= in Python), or draw the map alone with --no-clouds (clouds=False)."
-        ) from None
-
-
-def _stream(cloud: CloudInput) -> Streamed:
-    origin, every = cloud.origin, 1 + cloud.count() // SAMPLE_POINTS
-    if isinstance(origin, Cloud):
-        return Streamed(origin.xyz[::every], lambda: _slices(origin))
-    if cloud.is_tiled:
-        sample = np.vstack([block.xyz[::every].copy() for block in _tiles(origin)])
-        return Streamed(sample, lambda: _tiles(origin))
-    file = open_cloud(origin)
-    (whole,) = file.split(file.count)
-    survey = whole.survey(every)
-    return Streamed(survey.sample, lambda: whole.blocks(file.settle([survey])))
-
-
-def _slices(cloud: Cloud) -> Iterator[Cloud]:
-    for start in range(0, len(cloud), BLOCK_POINTS):
-        rows = slice(start, start + BLOCK_POINTS)
-        yield Cloud(cloud.xyz[rows], None if cloud.rgb is None else cloud.rgb[rows])
-
-
-def _tiles(path: str) -> Iterator[Cloud]:
-    from pcqa_dist.engine.tiled import TiledCloud
-
-    tiled = TiledCloud.open(path)
-    count = int(tiled.starts[-1])
-    for start in range(0, count, BLOCK_POINTS):
-        points = tiled.read(start, min(start + BLOCK_POINTS, count))
-        yield Cloud(points.xyz.repeat(points.counts, axis=0), points.members.get("rgb"))
+    name = maps.attrs.get(role, role)
+    with suppress(InputError):
+        found = CloudInput.of(name, role, lasting=False)
+        if found.key == maps.attrs.get(f"{role}_key"):
+            return found
+    raise InputError(
+        f"{name}: the {role} cloud that was scored has moved or changed, or was no file; give it "
+        f"with --{role} ({role}= in Python), or draw the map alone with --no-clouds (clouds=False)."
+    )

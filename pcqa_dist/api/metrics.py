@@ -30,6 +30,12 @@ def value_rows(names: Iterable[str] = ()) -> list[dict[str, Any]]:
     ]
 
 
+def summary_rows(names: Iterable[str] = ()) -> list[dict[str, Any]]:
+    return [
+        {"metric": name, "summary": metric_class(name).summary} for name in names or metric_names()
+    ]
+
+
 def option_rows(names: Iterable[str] = ()) -> list[dict[str, Any]]:
     return [
         {

@@ -1,20 +1,18 @@
 """`pc_error`: the metric `mpeg` with the options and the printed report of MPEG's program."""
 
 import logging
-import os
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pcqa_dist.api.arguments import as_cloud
+from pcqa_dist.api.normals import with_normals
 from pcqa_dist.api.request import Request
 from pcqa_dist.api.scoring import score_rows
 from pcqa_dist.engine.inputs import CloudLike
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.cloud import Cloud
-from pcqa_dist.io.clouds import read_cloud
 from pcqa_dist.metrics.mpeg import DUPLICATES, PC_ERROR_TOLERANCE, TIED_COLOURS, Mpeg
 from pcqa_dist.metrics.mpeg.values import CHANNELS
 
@@ -89,7 +87,7 @@ def pc_error(
         tie_tolerance=PC_ERROR_TOLERANCE,
     )
     if input_norm and input_norm != file_a:
-        file_a = _with_normals(_read(file_a), _read(input_norm))
+        file_a = with_normals(as_cloud(file_a), as_cloud(input_norm))
     (row,) = score_rows(file_a, file_b, Request.of(metric, None), **compute)
     values = {name.removeprefix("mpeg."): value for name, value in row.items()}
     if input_norm and values["normals"] == "none":
@@ -154,41 +152,3 @@ def _labels(mark: str, space: str) -> Iterator[tuple[str, str]]:
     yield f"   r,PSNR   {mark}         ", "reflectance_psnr"
     yield f" h.r,       {mark}         ", "reflectance_hausdorff"
     yield f" h.r,PSNR   {mark}         ", "reflectance_hausdorff_psnr"
-
-
-def _read(cloud: CloudLike) -> Cloud:
-    return cloud if isinstance(cloud, Cloud) else read_cloud(os.fspath(cloud))
-
-
-def _with_normals(cloud: Cloud, donor: Cloud) -> Cloud:
-    """`cloud` with the normals that `donor` has at the same positions, in whatever order."""
-    name = donor.name or "The cloud of normals"
-    if donor.normals is None:
-        raise InputError(f"{name}: has no usable normals; give a file with nx, ny and nz.")
-    # Tools that add normals often write coordinates with fewer digits.
-    for precision in (np.float64, np.float32):
-        rows = _matching_rows(cloud.xyz.astype(precision), donor.xyz.astype(precision))
-        if rows is not None:
-            return Cloud.unchecked(
-                cloud.xyz,
-                cloud.rgb,
-                donor.normals[rows],
-                reflectance=cloud.reflectance,
-                name=cloud.name,
-            )
-    raise InputError(
-        f"{name}: does not have the positions of {cloud.name or 'the reference'}; "
-        "compute the normals from the reference itself."
-    )
-
-
-def _matching_rows(xyz: NDArray[Any], other: NDArray[Any]) -> NDArray[np.intp] | None:
-    """For each row of `xyz`, an equal one of `other`; None unless both have the same positions."""
-    if np.array_equal(xyz, other):
-        return np.arange(len(xyz))
-    both = np.concatenate([other, xyz]) + 0.0  # which turns −0 into 0
-    keys = both.view(np.dtype((np.void, 3 * both.itemsize))).ravel()
-    _, first, position = np.unique(keys, return_index=True, return_inverse=True)
-    wanted = position[len(other) :]
-    same = first.max() < len(other) and np.bincount(wanted, minlength=len(first)).all()
-    return first[wanted] if same else None

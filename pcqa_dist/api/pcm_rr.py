@@ -1,13 +1,14 @@
 """PCM_RR without the reference at hand: saving its features, and scoring against them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pcqa_dist.api.datasets import to_dataset
 from pcqa_dist.api.request import Request
-from pcqa_dist.api.scoring import StorePath, score_rows
+from pcqa_dist.api.scoring import score_rows
 from pcqa_dist.engine.inputs import CloudLike
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.io.cloud import Cloud
@@ -52,9 +53,9 @@ def save_pcm_rr(
 
 def score_pcm_rr(
     features: PathLike,
-    distorted: CloudLike | Sequence[CloudLike],
+    distorted: CloudLike | Iterable[CloudLike],
     *,
-    store: StorePath | None = None,
+    store: PathLike | None = None,
     **compute: Any,
 ) -> "xarray.Dataset":
     """Score distorted clouds with PCM_RR against the saved features of their reference.
@@ -71,15 +72,13 @@ def score_pcm_rr(
     xarray.Dataset
         What `score` gives for the metric `pcm_rr` with the reference itself.
     """
-    from pcqa_dist.api.tables import to_dataset
-
     return to_dataset(pcm_rr_rows(features, distorted, store, **compute))
 
 
 def pcm_rr_rows(
     features: PathLike,
-    distorted: CloudLike | Sequence[CloudLike],
-    store: StorePath | None,
+    distorted: CloudLike | Iterable[CloudLike],
+    store: PathLike | None,
     **compute: Any,
 ) -> list[Row]:
     """`score_pcm_rr` as plain rows."""

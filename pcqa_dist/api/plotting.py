@@ -1,20 +1,20 @@
 """Plots from tables, and plots to files."""
 
 import logging
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 from matplotlib.figure import Figure
 
-from pcqa_dist.api.studies import as_sources
+from pcqa_dist.api.arguments import output_folder
 from pcqa_dist.api.tables import join_tables
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.columns import Columns
 from pcqa_dist.evaluation.rates import RateTable
+from pcqa_dist.io.atomic import replacing
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.reporting.plots import rate_curves
 
 _SUFFIXES = (".pdf", ".png")
@@ -31,7 +31,7 @@ def rate_quality(
     codec: str | None = None,
 ) -> Figure:
     """One content's quality against rate, for each codec. The arguments are as for `bd_rate`."""
-    found = RateTable.of(join_tables(as_sources(tables)), column or (), rate, codec)
+    found = RateTable.of(join_tables(tables), column or (), rate, codec)
     name = next(iter(found.directions))
     return rate_curves(found.curves(name), found.rate, name, content)
 
@@ -40,7 +40,7 @@ def rate_quality_plots(
     tables: Any, columns: Columns = (), *, rate: str | None = None, codec: str | None = None
 ) -> dict[str, Figure]:
     """`rate_quality` for every content and quality column, by a descriptive name."""
-    found = RateTable.of(join_tables(as_sources(tables)), columns, rate, codec)
+    found = RateTable.of(join_tables(tables), columns, rate, codec)
     return {
         f"rate {name} {content}": rate_curves(curves, found.rate, name, content)
         for name in found.directions
@@ -49,22 +49,17 @@ def rate_quality_plots(
     }
 
 
-def check_folder(folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+def check_folder(folder: PathLike, *, overwrite: bool = False) -> Path:
     """Refuse a folder in which `save` might replace figures."""
-    folder = Path(folder).expanduser()
-    if folder.is_file():
-        raise InputError(f"{folder} is a file; plots are saved to a folder")
+    folder = output_folder(folder)
     if not overwrite and any(path.suffix in _SUFFIXES for path in folder.glob("*")):
         raise InputError(f"{folder} already has figures; name another folder, or --overwrite")
     return folder
 
 
-def save(
-    figures: Mapping[str, Figure], folder: str | os.PathLike[str], *, overwrite: bool = False
-) -> list[Path]:
+def save(figures: Mapping[str, Figure], folder: PathLike, *, overwrite: bool = False) -> list[Path]:
     """Write each figure as PDF and as PNG at 300 dpi, and return the paths."""
     folder = check_folder(folder, overwrite=overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
     paths, taken = [], set()
     for number, (name, figure) in enumerate(figures.items()):
         stem = re.sub(r"[^\w+]+", "-", name).strip("-")[:80]
@@ -72,8 +67,7 @@ def save(
         taken.add(stem.casefold())
         for suffix in _SUFFIXES:
             paths.append(folder / f"{stem}{suffix}")
-            # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-            with matplotlib.rc_context({"pdf.fonttype": 42}):
-                figure.savefig(paths[-1], dpi=300)
-    logger.info("Saved %d plots in %s", len(figures), folder)
+            with replacing(paths[-1], parents=True) as draft:
+                figure.savefig(draft, dpi=300)
+    logger.info("Saved the plots in %s", folder)
     return paths

@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pcqa_dist.api.evaluation import estimators_for, several
-from pcqa_dist.api.studies import as_sources, load_databases
+from pcqa_dist.api.arguments import several
+from pcqa_dist.api.estimators import estimators_for
+from pcqa_dist.api.studies import load_databases
+from pcqa_dist.api.tables import as_sources
+from pcqa_dist.databases.scores import Paths
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.candidates import Lineup, should_train
@@ -16,6 +19,7 @@ from pcqa_dist.evaluation.columns import Columns, requests, require_columns
 from pcqa_dist.evaluation.result import Evaluation
 from pcqa_dist.evaluation.study import Settings
 from pcqa_dist.io.atomic import replacing
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.io.tables import read_bytes
 from pcqa_dist.reporting import page, sections
 
@@ -24,11 +28,11 @@ logger = logging.getLogger(__name__)
 
 def report(
     tables: Any,
-    output: str | os.PathLike[str],
+    output: PathLike,
     *,
     title: str = "Point cloud quality report",
     columns: Columns = (),
-    scores: Any = (),
+    scores: Paths | None = None,
     evaluations: Any = (),
     mapping: str = "logistic4",
     overwrite: bool = False,
@@ -53,6 +57,7 @@ def report(
         The file that was written.
     """
     output = _destination(output, overwrite)
+    tables = tables if isinstance(tables, dict) else as_sources(tables)
     settings = Settings(mapping=mapping)
     earlier = [
         (f"Evaluation {number}", each)
@@ -74,14 +79,13 @@ def report(
     if origins := _origins([each for source in sources for each in as_sources(source)]):
         chapters.append(sections.provenance_chapter(origins))
     text = page.render(title, chapters)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(output) as draft:
+    with replacing(output, parents=True) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     logger.info("Wrote %s (%.1f MB)", output, output.stat().st_size / 1e6)
     return output
 
 
-def _destination(output: str | os.PathLike[str], overwrite: bool) -> Path:
+def _destination(output: PathLike, overwrite: bool) -> Path:
     path = Path(output).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"{path} cannot hold the report; name a file that ends in .html")
@@ -105,7 +109,7 @@ def _origins(sources: Sequence[Any]) -> dict[str, dict[str, Any]]:
 
 
 def _origin(source: str) -> dict[str, Any]:
-    if not Path(source).is_file():
+    if not Path(source).expanduser().is_file():
         from pcqa_dist.engine import store
 
         if store.is_store(source):

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from pcqa_dist.api.arguments import several
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.metrics.base import Metric
 from pcqa_dist.metrics.registry import parse_metrics
 
@@ -24,27 +26,29 @@ class Request:
 
     metrics: list[Metric]
     model: Any
-    store: Any
+    store: PathLike | None
     maps: bool
     is_default: bool
+    model_name: str | None = None
 
     @classmethod
     def of(
-        cls, metrics: MetricsLike, model: Any, store: Any = None, maps: bool = False
+        cls, metrics: MetricsLike, model: Any, store: PathLike | None = None, maps: bool = False
     ) -> "Request":
         if maps and store is None:
             raise InputError("Maps are kept in a store; name one with --store.")
-        chosen = [metrics] if isinstance(metrics, str | Metric) else list(metrics or ())
+        chosen = several(metrics)
         is_default = not chosen and model is None
         if is_default:
             chosen, model = list(DEFAULT_METRICS), DEFAULT_MODEL
         parsed = parse_metrics(chosen)
         if model is None:
             return cls(parsed, None, store, maps, is_default)
+        from pcqa_dist.api.models import full_name
         from pcqa_dist.models.registry import load_model
 
         model = model if hasattr(model, "predict") else load_model(model)
         model.check_metrics(parsed)
         given = {metric.label for metric in parsed}
         needed = [metric for metric in parse_metrics(model.metrics) if metric.label not in given]
-        return cls([*needed, *parsed], model, store, maps, is_default)
+        return cls([*needed, *parsed], model, store, maps, is_default, full_name(model))

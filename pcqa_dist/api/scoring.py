@@ -1,31 +1,34 @@
 """`score` and `run`: from clouds to rows of results."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from pcqa_dist.api.arguments import several
+from pcqa_dist.api.datasets import to_dataset
+from pcqa_dist.api.naming import stimulus_names
 from pcqa_dist.api.request import MetricsLike, Request
 from pcqa_dist.api.stimuli import Stimulus, score_stimuli
-from pcqa_dist.databases.files import unique_names
 from pcqa_dist.engine.inputs import CloudLike
+from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud
+from pcqa_dist.io.paths import PathLike
 
 if TYPE_CHECKING:
     import xarray
 
-StorePath = str | os.PathLike[str]
+    from pcqa_dist.api.models import ModelLike
 
 
 def score(
     reference: CloudLike,
-    distorted: CloudLike | Sequence[CloudLike],
+    distorted: CloudLike | Iterable[CloudLike],
     *,
     metrics: MetricsLike = None,
-    model: Any = None,
-    store: StorePath | None = None,
+    model: "ModelLike | None" = None,
+    store: PathLike | None = None,
     maps: bool = False,
     **compute: Any,
 ) -> "xarray.Dataset":
@@ -34,7 +37,7 @@ def score(
     Parameters
     ----------
     reference : path, URL or Cloud
-    distorted : one of those, or a sequence of them
+    distorted : one of those, or several
     metrics : list of str, optional
         Each `name` or `name:option=value,...`, or `all`. With neither `metrics` nor `model`, the
         result has `predicted_mos` and MPEG's PSNRs.
@@ -59,18 +62,16 @@ def score(
     InputError
         If a file is missing, or no pair can be scored.
     """
-    from pcqa_dist.api.tables import to_dataset
-
     request = Request.of(metrics, model, store, maps)
     return to_dataset(score_rows(reference, distorted, request, **compute))
 
 
 def run(
     database: Any,
-    store: StorePath | None = None,
+    store: PathLike | None = None,
     *,
     metrics: MetricsLike = None,
-    model: Any = None,
+    model: "ModelLike | None" = None,
     maps: bool = False,
     scores: Any = None,
     split: str | Iterable[str] = (),
@@ -93,8 +94,6 @@ def run(
     store, metrics, model, maps, **compute
         As for `score`.
     """
-    from pcqa_dist.api.tables import to_dataset
-
     request = Request.of(metrics, model, store, maps)
     selection = {"scores": scores, "split": split, "content": content, "distortion": distortion}
     return to_dataset(run_rows(database, selection, request, **compute))
@@ -102,24 +101,23 @@ def run(
 
 def score_rows(
     reference: CloudLike,
-    distorted: CloudLike | Sequence[CloudLike],
+    distorted: CloudLike | Iterable[CloudLike],
     request: Request,
     **compute: Any,
 ) -> list[Row]:
     """`score` as plain rows, which spares the command line the import of xarray."""
-    clouds = list(distorted) if isinstance(distorted, list | tuple) else [distorted]
-    if not clouds:
+    if not (clouds := several(distorted)):
         raise InputError("There is no distorted cloud; give at least one.")
-    shown = [_shown(cloud, "distorted") for cloud in clouds]
+    pairs = [{"reference": reference, "distorted": cloud} for cloud in clouds]
+    typed = [_shown(pair, str) for pair in pairs]
+    names = stimulus_names([files["distorted"] for files in typed])
+    # A store is read from other folders too, so it gets the whole paths.
     stimuli = [
-        Stimulus(
-            {"stimulus": name, "reference": _shown(reference, "reference"), "distorted": text},
-            reference,
-            cloud,
-        )
-        for name, text, cloud in zip(_stimulus_names(shown), shown, clouds, strict=True)
+        Stimulus({"stimulus": name} | _shown(pair, absolute), **pair)
+        for name, pair in zip(names, pairs, strict=True)
     ]
-    return score_stimuli(stimuli, request, compute, strict=True)
+    rows = score_stimuli(stimuli, request, compute, listed=False)
+    return [row | files for row, files in zip(rows, typed, strict=True)]
 
 
 def run_rows(
@@ -130,17 +128,13 @@ def run_rows(
 
     rows = load_database(database, **selection)
     stimuli = [Stimulus(row, row["reference"], row["distorted"]) for row in rows]
-    return score_stimuli(stimuli, request, compute, strict=False)
+    return score_stimuli(stimuli, request, compute, listed=True)
 
 
-def _shown(cloud: Any, role: str) -> str:
-    if isinstance(cloud, Cloud):
-        return cloud.name or role
-    return os.fspath(cloud) if isinstance(cloud, str | os.PathLike) else role
-
-
-def _stimulus_names(paths: list[str]) -> list[str]:
-    """The names that a manifest would give; clouds that still share one are numbered."""
-    names = unique_names(paths)
-    counts = Counter(names)
-    return [f"{name}-{n}" if counts[name] > 1 else name for n, name in enumerate(names, start=1)]
+def _shown(pair: dict[str, CloudLike], spell: Callable[[str], str]) -> dict[str, str]:
+    return {
+        role: spell(os.fspath(cloud))
+        if isinstance(cloud, str | os.PathLike)
+        else (isinstance(cloud, Cloud) and cloud.name) or role
+        for role, cloud in pair.items()
+    }

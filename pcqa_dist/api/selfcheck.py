@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pcqa_dist.api.arguments import several
 from pcqa_dist.engine.batch import Outcome
 from pcqa_dist.engine.executors import Executor, open_executor
 from pcqa_dist.engine.inputs import CloudInput
@@ -55,7 +56,7 @@ def selfcheck(metrics: str | Iterable[str] | None = None, **compute: Any) -> "pa
 def selfcheck_rows(metrics: str | Iterable[str] | None = None, **compute: Any) -> list[Row]:
     """`selfcheck` as plain rows."""
     known = json.loads(KNOWN_VALUES.read_bytes())["metrics"]
-    asked = [metrics] if isinstance(metrics, str) else list(metrics or ["all"])
+    asked = several(metrics) or ["all"]
     if unknown := [name for name in asked if name not in (*known, "all")]:
         raise InputError(f"{unknown[0]!r} has no known values; choose from {', '.join(known)}.")
     names = [name for name in known if name in asked or "all" in asked]

@@ -1,17 +1,19 @@
 """Scoring stimuli: what is known is looked up, the rest computed, and the MOS predicted."""
 
+import inspect
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from pcqa_dist.api.naming import names_beside, warn_of_displaced
 from pcqa_dist.api.request import Request
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.engine.graph import attempt
-from pcqa_dist.engine.inputs import CloudInput
+from pcqa_dist.engine.inputs import CloudInput, CloudLike
 from pcqa_dist.engine.plan import Pair
 from pcqa_dist.engine.rows import NOTE, Entry, Row, align, as_record, failure_text, make_row
 from pcqa_dist.engine.running import compute_pairs
@@ -23,17 +25,24 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Stimulus:
+    """Two clouds, and the columns that describe them: `stimulus`, their files and any others."""
+
     carried: Row
-    reference: Any
-    distorted: Any
+    reference: CloudLike
+    distorted: CloudLike
 
 
 def score_stimuli(
-    stimuli: Sequence[Stimulus], request: Request, compute: dict[str, Any], *, strict: bool
+    stimuli: Sequence[Stimulus], request: Request, compute: dict[str, Any], *, listed: bool
 ) -> list[Row]:
-    """A row for each stimulus. If `strict`, a missing file, or the failure of all, is raised."""
-    pairs = _find_pairs(stimuli, request, strict)
-    entries = [_entry(*both, request) for both in zip(stimuli, pairs, strict=True)]
+    """A row for each stimulus.
+
+    Stimuli that are `listed` in a database keep their names, and their failures are only recorded.
+    For others, a missing file or the failure of all is raised.
+    """
+    # No executor is opened if the store has everything, and a misspelt option would go unseen.
+    inspect.signature(open_executor).bind(**compute)
+    pairs = _find_pairs(stimuli, request, strict=not listed)
     with ExitStack() as stack:
         store, results = None, {}
         if request.store is not None:
@@ -41,6 +50,10 @@ def score_stimuli(
 
             store = stack.enter_context(open_store(request.store))
             results = dict(store.history.results)
+            stored = {name: entry["carried"] for name, entry in store.history.entries.items()}
+            stimuli = stimuli if listed else _beside(stimuli, stored)
+            warn_of_displaced([each.carried for each in stimuli], stored)
+        entries = [_entry(*both, request) for both in zip(stimuli, pairs, strict=True)]
         pending, plan = _pending(pairs, results, request.maps), _plan(entries, request)
         executor = stack.enter_context(open_executor(**compute)) if pending else None
         if store and pending:
@@ -49,7 +62,7 @@ def score_stimuli(
             _log.info("%d of %d pairs are still to compute.", len(pending), len(pairs))
         outcomes = compute_pairs(pending, executor, store, maps=request.maps) if executor else {}
         results |= {key: as_record(outcome) for key, outcome in outcomes.items()}
-        predictions = _predict(entries, results, request.model) if request.model else {}
+        predictions = _predict(entries, results, request) if request.model else {}
         if store:
             store.finish(plan, predictions)
 
@@ -60,7 +73,7 @@ def score_stimuli(
     for entry in entries:
         entry["predicted"] = predictions.get(entry["carried"]["stimulus"], {})
     rows = [make_row(entry, results) for entry in entries]
-    if strict and not any(_is_scored(row, request) for row in rows):
+    if not listed and not any(_is_scored(row, request) for row in rows):
         is_ours = errors and isinstance(errors[0], PcqaError)
         raise errors[0] if is_ours else InputError(rows[0]["error"])
     return align(rows)
@@ -72,7 +85,15 @@ def _is_scored(row: Row, request: Request) -> bool:
     return "error" not in row or any(column in row for column in chief)
 
 
-def _find_pairs(stimuli: Sequence[Stimulus], request: Request, strict: bool) -> list[Any]:
+def _beside(stimuli: Sequence[Stimulus], stored: Mapping[str, Row]) -> list[Stimulus]:
+    names = names_beside([each.carried for each in stimuli], stored)
+    return [
+        replace(each, carried=each.carried | {"stimulus": name})
+        for each, name in zip(stimuli, names, strict=True)
+    ]
+
+
+def _find_pairs(stimuli: Sequence[Stimulus], request: Request, *, strict: bool) -> list[Any]:
     """Each stimulus as a `Pair`, or the reason why it is none."""
     found: dict[Any, Any] = {}
 
@@ -92,9 +113,7 @@ def _find_pairs(stimuli: Sequence[Stimulus], request: Request, strict: bool) -> 
 
 
 def _entry(stimulus: Stimulus, pair: Pair | Exception, request: Request) -> Entry:
-    # An export can serve as a manifest, and its old results must not pass for new ones.
-    ours = {"error", "predicted_mos", *(metric.label for metric in request.metrics)}
-    carried = {n: v for n, v in stimulus.carried.items() if n.partition(".")[0] not in ours}
+    carried = _clear_of_results(stimulus.carried, request)
     if isinstance(pair, Exception):
         error = failure_text(pair)["error"]
         return Entry(carried=carried, inputs=None, error=error, metrics={}, predicted={})
@@ -104,6 +123,20 @@ def _entry(stimulus: Stimulus, pair: Pair | Exception, request: Request) -> Entr
     }
     inputs = [pair.reference.key, pair.distorted.key]
     return Entry(carried=carried, inputs=inputs, error=None, metrics=metrics, predicted={})
+
+
+def _clear_of_results(carried: Row, request: Request) -> Row:
+    """A manifest's columns, renamed where they would pass for results of this run."""
+    prefixes = ("predicted_mos.", *(f"{metric.label}." for metric in request.metrics))
+    # An export can serve as a manifest too. Its results are merely old, and not the user's own.
+    is_export = any(name.endswith(".version") for name in carried)
+    cleared = {}
+    for name, value in carried.items():
+        if name not in ("error", "predicted_mos") and not name.startswith(prefixes):
+            cleared[name] = value
+        elif not is_export:
+            cleared[f"manifest_{name.replace('.', '_')}"] = value
+    return cleared
 
 
 def _pending(pairs: list[Any], results: Mapping[str, Any], maps: bool) -> list[Pair]:
@@ -126,28 +159,24 @@ def _plan(entries: list[Entry], request: Request) -> dict[str, Any]:
         metric.label: {"name": metric.name, "version": metric.version, "options": metric.settings()}
         for metric in request.metrics
     }
-    model = _model_name(request.model) if request.model else None
+    model = request.model_name
     return {"package_version": __version__, "metrics": metrics, "model": model, "entries": entries}
 
 
-def _model_name(model: Any) -> str:
-    return f"{model.name}@{model.version}"
-
-
-def _predict(entries: list[Entry], results: Mapping[str, Any], model: Any) -> dict[str, Row]:
+def _predict(entries: list[Entry], results: Mapping[str, Any], request: Request) -> dict[str, Row]:
     """The model's columns for each stimulus that has all its values."""
     rows = [
         row for entry in entries if not {"error", NOTE} & (row := _values(entry, results)).keys()
     ]
     if not rows:
         return {}
-    scores = attempt(_apply, model, rows)
+    scores = attempt(_apply, request.model, rows)
     if isinstance(scores, Exception):  # one row with an undefined feature must not cost the others
-        scores = [attempt(lambda row: _apply(model, [row])[0], row) for row in rows]
+        scores = [attempt(lambda row: _apply(request.model, [row])[0], row) for row in rows]
     return {
         row["stimulus"]: {"error": failure_text(score)["error"]}
         if isinstance(score, Exception)
-        else {"predicted_mos": float(score), "predicted_mos.model": _model_name(model)}
+        else {"predicted_mos": float(score), "predicted_mos.model": request.model_name}
         for row, score in zip(rows, scores, strict=True)
     }
 

@@ -4,29 +4,24 @@ import itertools
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pcqa_dist.api.tables import join_tables, load_table
+from pcqa_dist.api.tables import as_sources, join_tables, load_table
 from pcqa_dist.databases import read_scores
-from pcqa_dist.databases.known import Database, count_stimuli
+from pcqa_dist.databases.known import Database, database_of
 from pcqa_dist.databases.matching import match_names
 from pcqa_dist.databases.score_files import LABEL_COLUMNS, SCORE_COLUMNS
+from pcqa_dist.databases.scores import Paths
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.opinions import numbers
 from pcqa_dist.io.names import some, stem
 
+Stack = Literal["none", "known", "all"]
+
 _SPLITS = {"training": "train", "testing": "test", "val": "validation", "valid": "validation"}
-
-
-def as_sources(tables: Any) -> list[Any]:
-    """One table or several, as a list."""
-    several = isinstance(tables, list | tuple) and not (tables and isinstance(tables[0], dict))
-    if not (sources := list(tables) if several else [tables]):
-        raise InputError("no table was given; name a store or an exported table")
-    return sources
 
 
 def split_name(name: str) -> str:
@@ -34,7 +29,9 @@ def split_name(name: str) -> str:
     return _SPLITS.get(name.strip().lower(), name.strip().lower())
 
 
-def load_databases(tables: Any, scores: Any = (), *, stack: str = "known") -> dict[str, Any]:
+def load_databases(
+    tables: Any, scores: Paths | None = None, *, stack: Stack = "known"
+) -> dict[str, pd.DataFrame]:
     """Load the tables, and join those that describe the same stimuli.
 
     Parameters
@@ -52,7 +49,7 @@ def load_databases(tables: Any, scores: Any = (), *, stack: str = "known") -> di
         By the database's name.
     """
     if isinstance(tables, dict):
-        named = [(str(name), join_tables(as_sources(each))) for name, each in tables.items()]
+        named = [(str(name), join_tables(each)) for name, each in tables.items()]
     else:
         named = _gather(as_sources(tables), stack)
     databases = {name: _with_names(table) for name, table in named}
@@ -62,7 +59,7 @@ def load_databases(tables: Any, scores: Any = (), *, stack: str = "known") -> di
     return {name: _with_labels(table) for name, table in databases.items()}
 
 
-def _gather(sources: list[Any], stack: str) -> list[tuple[str, pd.DataFrame]]:
+def _gather(sources: list[Any], stack: Stack) -> list[tuple[str, pd.DataFrame]]:
     loaded = [load_table(source) for source in sources]
     owners = list(range(len(loaded)))
     for one, other in itertools.combinations(range(len(loaded)), 2):
@@ -88,7 +85,7 @@ def _gather(sources: list[Any], stack: str) -> list[tuple[str, pd.DataFrame]]:
     ]
 
 
-def _belong_together(one: pd.DataFrame, other: pd.DataFrame, stack: str) -> bool:
+def _belong_together(one: pd.DataFrame, other: pd.DataFrame, stack: Stack) -> bool:
     if "stimulus" not in one or "stimulus" not in other:
         return False
     matches = match_names([*one["stimulus"]], [*other["stimulus"]])
@@ -103,8 +100,7 @@ def _belong_together(one: pd.DataFrame, other: pd.DataFrame, stack: str) -> bool
 
 
 def _published(table: pd.DataFrame) -> Database | None:
-    count, database = count_stimuli(table.get("stimulus", []))[0]
-    return database if count > 0.9 * len(table) else None
+    return database_of(table["stimulus"]) if "stimulus" in table else None
 
 
 def _with_names(table: pd.DataFrame) -> pd.DataFrame:

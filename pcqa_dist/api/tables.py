@@ -1,10 +1,10 @@
 """Tables of stimuli from stores, files, DataFrames and Datasets."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pcqa_dist.api.arguments import several
 from pcqa_dist.databases.joining import join
 from pcqa_dist.databases.score_files import restore_sample_deviation
 from pcqa_dist.databases.scores import combine_scores, read_score_files
@@ -15,7 +15,6 @@ from pcqa_dist.io.tables import parse_table, table_of
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
 
 def load_table(source: Any) -> "pd.DataFrame":
@@ -29,37 +28,20 @@ def load_table(source: Any) -> "pd.DataFrame":
     return _load(source).frame()
 
 
-def join_tables(sources: Iterable[Any]) -> "pd.DataFrame":
+def join_tables(tables: Any) -> "pd.DataFrame":
     """Load tables and join them by stimulus name, whatever its case or extension.
 
     The result has every stimulus and every column of any table, so separate runs stack and
     separate metrics line up. Tables that disagree on a value raise `InputError`.
     """
-    if isinstance(sources, str | os.PathLike) or hasattr(sources, "to_dict"):
-        sources = [sources]
-    tables = [_load(source) for source in sources]
-    if not tables:
+    return join([_load(source) for source in as_sources(tables)]).frame()
+
+
+def as_sources(tables: Any) -> list[Any]:
+    """One table or several, as a list. A list of dicts is one table."""
+    if not (sources := several(tables)):
         raise InputError("no table was given; name a store or an exported table")
-    return join(tables).frame()
-
-
-def to_dataset(rows: Any) -> "xr.Dataset":
-    """A list of dicts or a DataFrame as a Dataset on the dimension ``stimulus``.
-
-    Text is held in object arrays, which never truncate it. A blank is NaN among numbers and
-    empty among text.
-    """
-    import numpy as np
-    import xarray as xr
-
-    variables = {}
-    for name, values in table_of(rows).columns.items():
-        if any(isinstance(value, str) for value in values):
-            array = np.array([value or "" for value in values], dtype=object)
-        else:
-            array = np.array(values, dtype=float if None in values else None)
-        variables[name] = ("stimulus", array)
-    return xr.Dataset(variables)
+    return [sources] if isinstance(sources[0], dict) else sources
 
 
 def _load(source: Any) -> Table:
@@ -67,10 +49,12 @@ def _load(source: Any) -> Table:
         table = table_of(source)
     elif os.fspath(source).lower().endswith(".mat"):
         table = combine_scores(read_score_files(source))
-    elif Path(source).is_file():
+    elif Path(source).expanduser().is_file():
         table = parse_table(source)
     else:
         table = _load_elsewhere(os.fspath(source))
+    if not table.numbers:
+        raise InputError(f"{table.source} has no rows; give a table with a row for each stimulus")
     check_stimuli(table)
     check_scores(table)
     restore_sample_deviation(table)

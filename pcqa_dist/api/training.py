@@ -1,5 +1,6 @@
-"""Train a model on stores or tables."""
+"""`train`: fitting and validating a model on stores or tables."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -7,12 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcqa_dist.api.models import register
 from pcqa_dist.api.studies import load_databases, split_name
-from pcqa_dist.databases.known import count_stimuli
+from pcqa_dist.databases.known import database_of
+from pcqa_dist.databases.scores import Paths
+from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.opinions import numbers
 from pcqa_dist.evaluation.splits import source_key
 from pcqa_dist.io.names import some
+from pcqa_dist.models import registry
 from pcqa_dist.models.features import complete_rows, feature_columns, metric_uses
 from pcqa_dist.models.model import Model
 from pcqa_dist.models.training import content_folds, training_record, validation_figures
@@ -21,6 +26,58 @@ logger = logging.getLogger(__name__)
 
 MIN_STIMULI = 5
 COMMON_SCALE = (1.0, 5.0)
+
+
+def train(
+    tables: Any,
+    name: str,
+    recipe: str = "best",
+    *,
+    features: str | Sequence[str] | None = None,
+    scores: Paths | None = None,
+    split: str | None = None,
+    eliminate: bool = True,
+    folds: int = 5,
+    seed: int = 0,
+    description: str = "",
+    new_version: bool = False,
+    **compute: Any,
+) -> Model:
+    """Train a model on rated stimuli, validate it on held-out contents, and save it by name.
+
+    Parameters
+    ----------
+    tables : path, DataFrame or Dataset, or a list of them
+        Stores or tables. Those that share stimuli are joined by name; the others are pooled.
+        Incomplete rows are left out and counted.
+    name : str
+        Refused if it is taken, unless `new_version` asks to add a version beside the others.
+    recipe : {"best", "paper"}
+    features : str or sequence of str, optional
+        Metrics' labels, columns or patterns. By default, all the metrics' values, except
+        PSNRs that are infinite for some stimuli.
+    scores : path or sequence of paths
+        Subjective scores that replace the tables' own.
+    split : str, optional
+        The split to learn from, or "all". By default "train", where a table has one.
+    eliminate : bool
+        Whether the recipe "paper" eliminates features.
+    folds : int
+        Folds by content for the validation figures; 0 for none.
+    **compute
+        Where to compute, as for `run`.
+    """
+    registry.next_version(name, new_version=new_version)
+    if folds < 0 or folds == 1:
+        raise InputError(f"folds is {folds}; give at least 2, or 0 for no validation")
+    from pcqa_dist.models.recipes import make_recipe
+
+    estimator = make_recipe(recipe, seed=seed, eliminate=eliminate)
+    table, scale = on_one_scale(rated_rows(tables, scores, split))
+    model = fit_model(
+        name, table, scale, estimator, features=features, folds=folds, compute=compute
+    )
+    return register(dataclasses.replace(model, description=description), new_version)
 
 
 def rated_rows(tables: Any, scores: Any, split: str | None) -> dict[str, pd.DataFrame]:
@@ -74,9 +131,7 @@ def fit_model(
     compute: dict[str, Any],
 ) -> Model:
     """Fit a recipe on the complete rows, and again without each fold of contents to validate it."""
-    from pcqa_dist.engine.executors import open_executor
-
-    columns = feature_columns(table, features)
+    columns = feature_columns(table, features) if features else _default_features(table)
     complete = complete_rows(table, columns)
     table = table[complete].reset_index(drop=True)
     if len(table) < MIN_STIMULI or table["mos"].nunique() < 2:
@@ -115,6 +170,16 @@ def fit_model(
     )
 
 
+def _default_features(table: pd.DataFrame) -> list[str]:
+    """All but the PSNRs that a lossless channel made infinite, which would cost those rows."""
+    columns = feature_columns(table)
+    infinite = [c for c in columns if "psnr" in c.lower() and np.isinf(numbers(table, c)).any()]
+    if not 0 < len(infinite) < len(columns):
+        return columns
+    logger.info("Not learning from %s: infinite for some stimuli", some(infinite, 3))
+    return [column for column in columns if column not in infinite]
+
+
 def _fit(held: np.ndarray, recipe: Any, features: Any, mos: Any, contents: Any) -> Any:
     from sklearn.base import clone
 
@@ -138,7 +203,8 @@ def _in_split(name: str, table: pd.DataFrame, split: str | None) -> pd.DataFrame
 
 def _published_scale(table: pd.DataFrame) -> tuple[float, float] | None:
     """The scale of the database whose names these are, unless the MOS has been rescaled since."""
-    count, database = count_stimuli(table["stimulus"])[0]
+    if (database := database_of(table["stimulus"])) is None:
+        return None
     low, high = database.scale
     fits = table["mos"].between(low, high).all() and table["mos"].max() > 0.55 * high
-    return (float(low), float(high)) if count > 0.9 * len(table) and fits else None
+    return (float(low), float(high)) if fits else None

@@ -1,18 +1,18 @@
 """The views that the projection metrics score, as arrays or PNG files."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pcqa_dist.api.arguments import output_folder
 from pcqa_dist.api.request import Request
 from pcqa_dist.api.scoring import score_rows
 from pcqa_dist.engine.inputs import CloudLike
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.atomic import replacing
+from pcqa_dist.io.paths import PathLike
 from pcqa_dist.metrics.base import Result
 from pcqa_dist.metrics.projection import Projection
 from pcqa_dist.metrics.projection.cameras import Cameras, directions
@@ -84,7 +84,7 @@ def render_views(
 def save_views(
     reference: CloudLike,
     distorted: CloudLike | None,
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     *,
     views: int = 12,
     scale: float | None = None,
@@ -95,18 +95,18 @@ def save_views(
     """Write `render_views` as ``reference-000.png`` and so on, and return a row for each file."""
     from PIL import Image
 
-    folder = Path(folder).expanduser()
-    if folder.is_file():
-        raise InputError(f"{folder} is a file; views are saved to a folder.")
-    if not overwrite and any(any(folder.glob(f"{role}-*.png")) for role in _ROLES):
+    folder = output_folder(folder)
+    earlier = [path for role in _ROLES for path in folder.glob(f"{role}-[0-9][0-9][0-9].png")]
+    if earlier and not overwrite:
         raise InputError(f"{folder} already has views; name another folder, or pass --overwrite.")
     cameras, rendered = _render(reference, distorted, views, scale, grey, compute)
-    folder.mkdir(parents=True, exist_ok=True)
+    for path in earlier:  # any that stayed would pass for views of these clouds
+        path.unlink()
     rows = []
     for role, own in rendered.items():
         for number, (view, direction) in enumerate(zip(own, directions(views), strict=True)):
             path = folder / f"{role}-{number:03d}.png"
-            with replacing(path) as draft:
+            with replacing(path, parents=True) as draft:
                 Image.fromarray(view.pixels()).save(draft)
             towards = dict(zip("xyz", direction.tolist(), strict=True))
             facts = {"scale": cameras.scale, "side": cameras.side, "dropped": view.dropped}

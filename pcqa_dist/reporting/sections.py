@@ -2,35 +2,23 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.evaluation import challenge, protocols
 from pcqa_dist.evaluation.candidates import MODEL_COLUMN, Lineup
 from pcqa_dist.evaluation.columns import chosen_columns, headline_columns
 from pcqa_dist.evaluation.rates import MEAN, Comparison, RateTable
 from pcqa_dist.evaluation.result import Evaluation
-from pcqa_dist.evaluation.significance import compare
-from pcqa_dist.evaluation.study import Database, Run, Settings
+from pcqa_dist.evaluation.study import Run, Settings
 from pcqa_dist.metrics.registry import is_setting
 from pcqa_dist.reporting import plots
+from pcqa_dist.reporting.agreement import MEANINGS, MOST_PLOTS, agreement_sections
 from pcqa_dist.reporting.page import Chapter, Section
 
-# These keep the page light enough to mail and to sort.
-_MOST_PLOTS, _MOST_CELLS, _OUTLIERS = 6, 100_000, 10
+_MOST_CELLS = 100_000  # which a browser still sorts quickly
 _FIRST_COLUMNS = ("stimulus", "content", "distortion", "split", "mos", "ci")
-_MEANINGS = {
-    "overall": "Agreement with MOS on all stimuli",
-    "within": "Mean ± deviation over 80/20 splits of the contents",
-    "cross": "Trained on one database and tested on another",
-    "challenge": "The full-reference tracks of the ICIP 2023 challenge",
-    "significance": "1: the row's errors are significantly smaller than the column's; 0: larger",
-    "importance": "The rise in held-out mean squared error when a feature is shuffled",
-}
 
 
 def database_chapter(
@@ -40,9 +28,15 @@ def database_chapter(
     scores = headline_columns(table) if lineup.headlines else {}
     scores |= chosen_columns(table, lineup.columns)
     try:
-        sections = [*_statistics(lineup.database(name, table), settings, run)]
+        sections = [*agreement_sections(lineup.database(name, table), settings, run)]
     except InputError as error:
-        sections = [Section("Agreement with MOS", f"{error}.", figures=_spread(table, scores))]
+        sections = [
+            Section(
+                "Agreement with MOS",
+                f"{str(error).removesuffix('.')}.",
+                figures=_spread(table, scores),
+            )
+        ]
     sections += _rates(table, scores)
     failed = table[table["error"].fillna("") != ""] if "error" in table else table[:0]
     if len(failed):
@@ -57,8 +51,8 @@ def database_chapter(
 def evaluation_chapter(name: str, result: Evaluation) -> Chapter:
     """An evaluation that was made earlier, with its plots and splits."""
     # The plots that sum the protocol up come last.
-    figures = dict(itertools.islice(reversed(plots.of_evaluation(result).items()), _MOST_PLOTS))
-    text = f"{_MEANINGS[result.protocol]}. Mapping: {result.settings['mapping']}."
+    figures = dict(itertools.islice(reversed(plots.of_evaluation(result).items()), MOST_PLOTS))
+    text = f"{MEANINGS[result.protocol]}. Mapping: {result.settings['mapping']}."
     sections = [Section(f"Protocol {result.protocol}", text, result.for_reading(), figures)]
     if result.splits:
         splits = pd.DataFrame(result.splits).drop(columns="train")
@@ -87,76 +81,6 @@ def _flatten(record: Any, path: str = "") -> Iterator[tuple[str, str]]:
         yield path, ", ".join(map(str, record)) if isinstance(record, list) else str(record)
 
 
-def _statistics(database: Database, settings: Settings, run: Run) -> Iterator[Section]:
-    kinds = len(set(database.labels("distortion")))
-    by = ("distortion",) if 1 < kinds <= len(database.table) / 3 else ()
-    # Fewer resamples keep a report on dozens of scores to seconds.
-    draws = int(np.clip(4000 // len(database.candidates), 200, settings.bootstrap))
-    result = protocols.overall([database], replace(settings, by=by, bootstrap=draws), run)
-    result.settings = asdict(settings)
-    summary = result.summary.drop(columns="database")
-    whole = summary[summary["by"] == "all"].drop(columns=["by", "group"]) if by else summary
-    whole = whole.sort_values("srocc", ascending=False, kind="stable")
-    ranked = [*whole.loc[whole["n"] > 0, "metric"]]
-    text = (
-        f"PLCC, RMSE and the outlier ratio follow the mapping {settings.mapping}. In brackets are "
-        f"95 % intervals from {draws} resamples of the contents. "
-        "Lower-is-better scores are negated."
-    )
-    if result.splits:
-        text += f" Recipes predict each content unseen, in {len(result.splits)} folds."
-    if len(ranked) > _MOST_PLOTS:
-        text += f" The plots show the {_MOST_PLOTS} best."
-    figures = {
-        f"{metric} against MOS": plots.score_against_mos(result, metric)
-        for metric in ranked[:_MOST_PLOTS]
-    }
-    yield Section("Agreement with MOS", text, replace(result, summary=whole).for_reading(), figures)
-    if by:
-        groups = summary[summary["by"] != "all"].drop(columns="by")
-        shown = replace(result, summary=groups.rename(columns={"group": "distortion"}))
-        yield Section("By distortion", "With the mapping of all stimuli.", shown.for_reading())
-    yield from _comparisons(database, result, settings, run)
-    yield _outliers(result, "predicted_mos" if "predicted_mos" in ranked else ranked[0])
-
-
-def _comparisons(
-    database: Database, result: Evaluation, settings: Settings, run: Run
-) -> Iterator[Section]:
-    figures, texts = {}, []
-    scores = [candidate for candidate in database.candidates if not candidate.learns]
-    # The F-test needs common stimuli, which a metric that stands apart would take away.
-    sizes = result.predictions.groupby("metric")["metric"].transform("size")
-    common = result.predictions[sizes == sizes.max()]
-    if common["metric"].nunique() > 1 and sizes.max() > 50:
-        matrix = Evaluation("significance", compare(common, mapping=settings.mapping))
-        figures["significance matrix"] = plots.significance(matrix)
-        texts.append(f"{_MEANINGS['significance']}.")
-    contents = set(database.contents[np.any([each.tested for each in scores], axis=0)].flat)
-    if len(contents) >= 5 and "" not in contents:
-        ready = Database(database.name, database.table, scores)
-        splits = protocols.within([ready], replace(settings, mapping="none"), run)
-        figures["SROCC across splits"] = plots.across_splits(splits)
-        texts.append("Each dot is the SROCC on a fifth of the contents.")
-    if figures:
-        yield Section("Significance and stability", " ".join(texts), figures=figures)
-    test = database.labels("split") == "test"
-    if scores and test.any():
-        tested = [each.only_on(test) for each in scores]
-        plain = replace(settings, mapping="none", bootstrap=0)
-        tracks = challenge.challenge([Database(database.name, database.table, tested)], plain, run)
-        text = f"{_MEANINGS['challenge']}, on the split 'test' and without a mapping."
-        yield Section("Challenge tracks", text, tracks.for_reading().drop(columns="database"))
-
-
-def _outliers(result: Evaluation, metric: str) -> Section:
-    rows = result.predictions[result.predictions["metric"] == metric]
-    rows = rows.assign(miss=rows["mapped"] - rows["mos"]).drop(columns=["database", "metric"])
-    rows = rows.loc[rows["miss"].abs().nlargest(_OUTLIERS).index]
-    text = f"Where {metric}, once mapped, is furthest from MOS. A positive miss is too kind."
-    return Section("Worst outliers", text, rows.loc[:, (rows.notna() & (rows != "")).any()])
-
-
 def _spread(table: pd.DataFrame, scores: Mapping[str, str]) -> dict[str, Any]:
     """With no MOS to plot against: the scores of each distortion."""
     kinds = table.get("distortion", pd.Series("all", table.index)).astype("string").fillna("other")
@@ -164,7 +88,7 @@ def _spread(table: pd.DataFrame, scores: Mapping[str, str]) -> dict[str, Any]:
     numeric = table[[*scores]].select_dtypes("number")
     return {
         f"{name} by distortion": plots.distributions(dict(iter(values.groupby(kinds))), str(name))
-        for name, values in itertools.islice(numeric.items(), _MOST_PLOTS)
+        for name, values in itertools.islice(numeric.items(), MOST_PLOTS)
     }
 
 

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,6 +19,11 @@ MOST_SERIES = len(_MARKERS)
 
 class Plot(Figure):
     """A figure that belongs to no pyplot state, and still shows in a notebook."""
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(picture := io.BytesIO(), format="png", dpi=170)

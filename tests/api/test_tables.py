@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pcqa_dist.api.tables import join_tables, load_table, to_dataset
+from pcqa_dist.api.datasets import to_dataset
+from pcqa_dist.api.tables import join_tables, load_table
 from pcqa_dist.errors import InputError
 from pcqa_dist.metrics.registry import metric_class
 

@@ -22,6 +22,8 @@ def test_saved_views_are_the_rendered_ones_and_are_not_replaced_unasked(golden, 
     assert "already has views" in refused.stderr
     assert CliRunner().invoke(main, [*command, "--overwrite", "--grey"]).exit_code == 0
     assert Image.open(rows[0]["file"]).mode == "L"
+    pcqa_dist.save_views(pair[0], None, tmp_path / "views", overwrite=True)
+    assert not list((tmp_path / "views").glob("distorted-*"))
 
 
 def test_grey_views_are_the_luma_of_the_coloured_ones(golden):

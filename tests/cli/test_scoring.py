@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas
@@ -134,3 +135,21 @@ def test_help_imports_nothing_heavy():
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "score" in output
     assert not {"numpy", "numba", "dask", "pandas"} & set(output.split())
+
+
+def test_a_misspelt_verb_gets_a_suggestion():
+    assert "'score'" in pcqa("scor").stderr
+
+
+def test_an_interruption_is_not_the_status_of_a_finished_run(monkeypatch):
+    monkeypatch.setattr("pcqa_dist.api.scoring.score_rows", Mock(side_effect=KeyboardInterrupt))
+    assert pcqa("score", "c0.ply", "c0_v0.ply").exit_code == 130
+
+
+def test_export_replaces_a_file_only_when_asked(tmp_path):
+    pcqa("run", "manifest.csv", "--store", "s", "-m", runs.METRIC)
+    before = (tmp_path / "manifest.csv").read_text()
+    assert "--overwrite" in pcqa("export", "s", "-o", "manifest.csv").stderr
+    assert (tmp_path / "manifest.csv").read_text() == before
+    assert pcqa("export", "s", "-o", "manifest.csv", "--overwrite").exit_code == 0
+    assert "pointpca_plus.k" in (tmp_path / "manifest.csv").read_text()

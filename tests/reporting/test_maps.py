@@ -142,7 +142,7 @@ def test_the_verb_lists_draws_and_replaces_only_when_asked(store, tmp_path):
         ("-o m.png", "name one of d1_mse"),
         ("d1_ms -o m.png", "try d1_mse"),
         ("d1_mse -o m.doc", "end the name in .png"),
-        ("d1_mse -o missing/m.png", "cannot be written"),
+        ("d1_mse pcqm.score -o m.png", "one metric at a time"),
         ("d1_mse -o m.png --limits 2 1", "give the lower first"),
         ("d1_mse -o m.png --azimuth nan", "in degrees"),
         ("d1_mse -o m.png --reference gone.ply", "no such file"),
@@ -165,3 +165,35 @@ def test_clouds_that_were_arrays_have_to_be_given(store):
     maps = pcqa_dist.open_maps(store).assign_attrs(reference="surface-0")
     with pytest.raises(InputError, match="reference= in Python"):
         pcqa_dist.map_figure(maps, "d1_mse")
+
+
+def test_only_the_files_that_were_scored_are_drawn(tmp_path, monkeypatch):
+    for folder, seed in (("here", 0), ("there", 1)):
+        (tmp_path / folder).mkdir()
+        pcqa_dist.write_ply(tmp_path / folder / "a.ply", clouds.surface(500, seed))
+    monkeypatch.chdir(tmp_path / "here")
+    pcqa_dist.score("a.ply", "a.ply", metrics="mpeg:d2=no", store="../store", maps=True)
+    monkeypatch.chdir(tmp_path / "there")
+    maps = pcqa_dist.open_maps("../store")
+    assert maps.attrs["reference"] == str(tmp_path / "here" / "a.ply")
+    (tmp_path / "there" / "a.ply").replace(tmp_path / "here" / "a.ply")
+    with pytest.raises(InputError, match="moved or changed"):
+        pcqa_dist.map_figure(maps, "d1_mse")
+
+
+def test_a_map_shows_lost_surface_by_default(tmp_path):
+    whole = clouds.surface(500)
+    half = clouds.rows(whole, slice(250))
+    pcqa_dist.score(whole, half, metrics="mpeg:d2=no", store=tmp_path / "store", maps=True)
+    assert pcqa_dist.open_maps(tmp_path / "store")["d1_mse"].max() > 1
+
+
+def test_the_3d_view_has_no_button_that_uploads():
+    figure = pcqa_dist.map_3d(as_map(np.eye(3), v=np.arange(3.0)))
+    assert "sendChartToCloud" in figure.layout.modebar.remove
+
+
+def test_a_pdf_has_no_type_3_fonts(tmp_path):
+    figure = pcqa_dist.map_figure(as_map(np.eye(3), v=np.arange(3.0)), clouds=False)
+    figure.savefig(tmp_path / "map.pdf")
+    assert b"/Type3" not in (tmp_path / "map.pdf").read_bytes()

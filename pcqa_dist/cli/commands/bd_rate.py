@@ -1,26 +1,19 @@
-"""``pcqa bd-rate``"""
-
-import logging
 from typing import Any
 
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import format_option
+from pcqa_dist.cli.options import (
+    column_option,
+    format_option,
+)
 from pcqa_dist.cli.output import print_rows
 
 
 @click.command("bd-rate")
 @click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @click.option("--anchor", metavar="CODEC", help="The codec to compare with.  [default: the first]")
-@click.option(
-    "-c",
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="NAME[:higher|:lower]",
-    help="A quality column or pattern; repeat for more.  [default: mos and the headline scores]",
-)
+@column_option("A quality column or pattern", default="mos and the headline scores")
 @click.option("--rate", metavar="COLUMN", help="The bit rates.  [default: rate, bpp or the like]")
 @click.option("--codec", metavar="COLUMN", help="The codecs.  [default: codec or distortion]")
 @click.option(
@@ -42,6 +35,8 @@ def command(
     A negative bd_rate is the percentage of bits saved against the anchor. The exit status is 1
     if some curve was unusable; the other rows stand.
     """
+    if plots:
+        pcqa_dist.plots.check_folder(plots, overwrite=overwrite)
     rows = pcqa_dist.bd_rate(tables, **options)
     print_rows(rows, output_format)
     if plots:
@@ -50,5 +45,5 @@ def command(
         pcqa_dist.plots.save(figures, plots, overwrite=overwrite)
     if "error" in rows:
         failed = (rows["error"] != "").sum()
-        logging.getLogger(__name__).warning("Failed comparisons: %d; see the column error", failed)
+        click.echo(f"Failed comparisons: {failed}; see the column error.", err=True)
         raise SystemExit(1)

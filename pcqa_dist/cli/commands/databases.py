@@ -1,9 +1,10 @@
-"""``pcqa databases``"""
-
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import format_option
+from pcqa_dist.cli.options import (
+    format_option,
+    scores_option,
+)
 from pcqa_dist.cli.output import print_rows
 
 
@@ -19,8 +20,15 @@ def command(context: click.Context, output_format: str) -> None:
 @command.command()
 @click.argument("references")
 @click.argument("distorted")
-@click.option("-o", "--output", default="manifest.csv", show_default=True, metavar="FILE")
-@click.option("--scores", multiple=True, metavar="FILE", help="Subjective scores to include.")
+@click.option(
+    "-o",
+    "--output",
+    default="manifest.csv",
+    show_default=True,
+    metavar="FILE",
+    help="Where to write it.",
+)
+@scores_option
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 def manifest(
     references: str, distorted: str, output: str, scores: tuple[str, ...], overwrite: bool

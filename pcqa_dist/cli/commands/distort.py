@@ -1,16 +1,21 @@
 import click
 
+import pcqa_dist
+from pcqa_dist.cli.options import (
+    repeatable,
+)
+
 
 @click.command("distort")
 @click.argument("references", metavar="REFERENCE...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write to.")
-@click.option(
+@repeatable(
     "-d",
     "--distortion",
     "distortions",
-    multiple=True,
     metavar="DISTORTION",
-    help="NAME, NAME:OPTION=VALUE,... or a set; repeat for more.  [default: all]",
+    help="NAME, NAME:OPTION=VALUE,... or a set",
+    default="all",
 )
 @click.option(
     "--steps",
@@ -38,6 +43,8 @@ def command(
     sjtu  colour-noise         percent and amplitude, both 10, 30, 40, 50, 60, 70
     sjtu  random-downsampling  percent=15, 30, 45, 60, 75, 90 (removed)
     """
-    from pcqa_dist.api.distortions import distort
-
-    click.echo(distort(references, output, distortions=distortions, steps=steps or None, seed=seed))
+    click.echo(
+        pcqa_dist.distort(
+            references, output, distortions=distortions, steps=steps or None, seed=seed
+        )
+    )

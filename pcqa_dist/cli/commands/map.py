@@ -1,5 +1,3 @@
-"""``pcqa map``"""
-
 from typing import Any
 
 import click
@@ -12,11 +10,11 @@ import pcqa_dist
 @click.argument("values", metavar="[VALUE]...", nargs=-1)
 @click.option("-o", "--output", metavar="FILE", help="A .png, .pdf, .svg, .html or .ply file.")
 @click.option("-s", "--stimulus", metavar="NAME", help="Needed if the store has several.")
-@click.option("-m", "--metric", metavar="NAME", help="Needed if the store has several.")
+@click.option("-m", "--metric", metavar="NAME", help="Likewise, unless VALUE names it.")
 @click.option(
     "--side",
     type=click.Choice(["reference", "distorted"]),
-    help="Whose points, for a metric that maps both clouds.",
+    help="Whose points, for a metric that maps both clouds.  [default: reference]",
 )
 @click.option(
     "--limits",
@@ -25,11 +23,11 @@ import pcqa_dist
     help="The ends of the colour bar.  [default: 1st and 99th percentile]",
 )
 @click.option("--up", type=click.Choice(["x", "y", "z"]), help="The upward axis.  [default: y]")
-@click.option("--azimuth", type=float, metavar="DEGREES", help="Look from further around it.")
-@click.option("--elevation", type=float, metavar="DEGREES", help="Look from above.")
+@click.option("--azimuth", type=float, metavar="DEGREES", help="Walk around the upward axis.")
+@click.option("--elevation", type=float, metavar="DEGREES", help="Look from above the ground.")
 @click.option("--reference", metavar="CLOUD", help="Where the reference is, if it has moved.")
 @click.option("--distorted", metavar="CLOUD", help="Likewise for the distorted cloud.")
-@click.option("--clouds/--no-clouds", default=None, help="Draw the two clouds too, as by default.")
+@click.option("--no-clouds", is_flag=True, help="Leave out the two clouds.")
 @click.option("--points", type=int, metavar="N", help="Most points in .html.  [default: 200000]")
 @click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 def command(
@@ -39,6 +37,7 @@ def command(
     stimulus: str | None,
     metric: str | None,
     side: str | None,
+    no_clouds: bool,
     **options: Any,
 ) -> None:
     """Show where a cloud went wrong.
@@ -54,5 +53,6 @@ def command(
     if output is None:
         click.echo("\n".join(f"{maps.attrs['metric']}.{name}" for name in maps))
         return
+    options["clouds"] = False if no_clouds else None
     given = {name: value for name, value in options.items() if value is not None}
     click.echo(pcqa_dist.save_map(maps, output, values, **given))

@@ -13,11 +13,11 @@ def command(names: tuple[str, ...], options: bool, output_format: str) -> None:
 
     The direction says which way is better. Naming a metric shows its options too.
     """
-    from pcqa_dist.api.metrics import option_rows, value_rows
+    from pcqa_dist.api.metrics import option_rows, summary_rows, value_rows
 
-    if not options:
-        print_rows(value_rows(names), output_format)
-    if options or (names and output_format == "table" and option_rows(names)):
-        if not options:
+    print_rows(option_rows(names) if options else value_rows(names), output_format)
+    if output_format == "table" and not options:
+        # Last, since the values of all metrics fill several screens.
+        for rows in filter(None, [names and option_rows(names), summary_rows(names)]):
             click.echo()
-        print_rows(option_rows(names), output_format)
+            print_rows(rows, output_format)

@@ -1,5 +1,3 @@
-"""``pcqa models``"""
-
 import click
 
 import pcqa_dist
@@ -31,9 +29,7 @@ def list_(output_format: str) -> None:
 @format_option
 def show(name: str, output_format: str) -> None:
     """Show a model's features, training data and validation figures."""
-    from pcqa_dist.api.models import describe_model
-
-    record = describe_model(name)
+    record = pcqa_dist.describe_model(name)
     fields = [{"field": field, "value": str(value)} for field, value in record.items()]
     print_rows([record] if output_format in ("csv", "json") else fields, output_format)
 

@@ -1,16 +1,16 @@
-"""``pcqa mos``"""
-
 import logging
 from typing import Any
 
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import format_option
+from pcqa_dist.cli.options import (
+    format_option,
+)
 from pcqa_dist.cli.output import print_rows
 
 
-@click.command()
+@click.command("mos")
 @click.argument("ratings")
 @click.option(
     "--z-scores/--no-z-scores",

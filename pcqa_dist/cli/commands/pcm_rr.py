@@ -1,5 +1,3 @@
-"""``pcqa pcm-rr``"""
-
 from typing import Any
 
 import click
@@ -44,7 +42,7 @@ def save(reference: str, features: str, **options: Any) -> None:
 def score(
     features: str, distorted: tuple[str, ...], store: str | None, output_format: str, **compute: Any
 ) -> None:
-    """Score distorted clouds against the saved FEATURES of their reference."""
+    """Score clouds against their reference's FEATURES."""
     from pcqa_dist.api.pcm_rr import pcm_rr_rows
 
     print_results(pcm_rr_rows(features, distorted, store, **compute), output_format, brief=False)

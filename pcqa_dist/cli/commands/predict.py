@@ -1,5 +1,3 @@
-"""``pcqa predict``"""
-
 import click
 
 import pcqa_dist
@@ -25,7 +23,7 @@ def command(tables: tuple[str, ...], model: str, output_format: str) -> None:
     Several tables are joined by stimulus name. A row that lacks a feature gets no score. The
     formats csv and json keep all of the table's columns.
     """
-    rows = pcqa_dist.predict(list(tables), model)
+    rows = pcqa_dist.predict(tables, model)
     if output_format not in ("csv", "json"):
         rows = rows[[name for name in _FOR_READING if name in rows.variables]]
     print_rows(rows, output_format)

@@ -1,32 +1,24 @@
-"""``pcqa report``"""
-
 from typing import Any
 
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import compute_options
+from pcqa_dist.cli.options import (
+    column_option,
+    repeatable,
+    scores_option,
+    unchunked_options,
+)
 
 
-@click.command()
+@click.command("report")
 @click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE.html", required=True, help="Where to write it.")
-@click.option("--title", default="Point cloud quality report", show_default=True)
-@click.option(
-    "-c",
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="NAME[:higher|:lower]",
-    help="A further score column or pattern; may be repeated.",
-)
-@click.option("--scores", multiple=True, metavar="FILE", help="Subjective scores to use.")
-@click.option(
-    "--evaluation",
-    "evaluations",
-    multiple=True,
-    metavar="DIR",
-    help="Include what `pcqa evaluate -o DIR` saved; may be repeated.",
+@click.option("--title", default="Point cloud quality report", help="The page's heading.")
+@column_option("A further score column or pattern")
+@scores_option
+@repeatable(
+    "--evaluation", "evaluations", metavar="DIR", help="Include what `pcqa evaluate -o DIR` saved"
 )
 @click.option(
     "--mapping",
@@ -36,7 +28,7 @@ from pcqa_dist.cli.options import compute_options
     help="From scores to the MOS scale.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace a file that is not an earlier report.")
-@compute_options
+@unchunked_options
 def command(tables: tuple[str, ...], output: str, **options: Any) -> None:
     """Write the results, statistics and plots as one HTML file.
 

@@ -2,7 +2,14 @@ from typing import Any
 
 import click
 
-from pcqa_dist.cli.options import compute_options, format_option, metric_options
+from pcqa_dist.cli.options import (
+    compute_options,
+    format_option,
+    maps_option,
+    metric_options,
+    repeatable,
+    scores_option,
+)
 from pcqa_dist.cli.results import print_results
 
 
@@ -10,11 +17,11 @@ from pcqa_dist.cli.results import print_results
 @click.argument("database")
 @click.option("--store", metavar="DIR", required=True, help="The Zarr store for the results.")
 @metric_options
-@click.option("--maps", is_flag=True, help="Keep per-point values in the store too.")
-@click.option("--scores", metavar="FILE", multiple=True, help="A file of subjective scores.")
-@click.option("--split", metavar="NAME", multiple=True, help="Score only this split.")
-@click.option("--content", metavar="NAME", multiple=True, help="Score only this content.")
-@click.option("--distortion", metavar="NAME", multiple=True, help="Score only this distortion.")
+@maps_option
+@scores_option
+@repeatable("--split", metavar="NAME", help="Score only this split")
+@repeatable("--content", metavar="NAME", help="Score only this content")
+@repeatable("--distortion", metavar="NAME", help="Score only this distortion")
 @format_option
 @compute_options
 def command(
@@ -36,7 +43,8 @@ def command(
     that `pcqa databases` lists. A pair that fails is recorded with its reason, the others go on,
     and the exit status is 1.
     """
-    from pcqa_dist.api.scoring import Request, run_rows
+    from pcqa_dist.api.request import Request
+    from pcqa_dist.api.scoring import run_rows
 
     selection = {
         "scores": scores or None,

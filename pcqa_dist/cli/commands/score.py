@@ -2,7 +2,12 @@ from typing import Any
 
 import click
 
-from pcqa_dist.cli.options import compute_options, format_option, metric_options
+from pcqa_dist.cli.options import (
+    compute_options,
+    format_option,
+    maps_option,
+    metric_options,
+)
 from pcqa_dist.cli.results import print_results
 
 
@@ -11,7 +16,7 @@ from pcqa_dist.cli.results import print_results
 @click.argument("distorted", nargs=-1, required=True)
 @metric_options
 @click.option("--store", metavar="DIR", help="Keep the results in this Zarr store.")
-@click.option("--maps", is_flag=True, help="Keep per-point values in the store too.")
+@maps_option
 @format_option
 @compute_options
 def command(
@@ -26,10 +31,11 @@ def command(
 ) -> None:
     """Score distorted clouds against their reference.
 
-    REFERENCE is the original cloud. With neither -m nor --model, you get predicted_mos (1 to 5)
-    and MPEG's D1, D2, Y and YUV PSNR.
+    REFERENCE is the original. Clouds may be PLY, LAS, LAZ, PCD, text or NumPy files. With neither
+    -m nor --model, you get predicted_mos (1 to 5) and MPEG's D1, D2, Y and YUV PSNR.
     """
-    from pcqa_dist.api.scoring import Request, score_rows
+    from pcqa_dist.api.request import Request
+    from pcqa_dist.api.scoring import score_rows
 
     rows = score_rows(reference, distorted, Request.of(metrics, model, store, maps), **compute)
     print_results(rows, output_format, brief=not metrics or "all" in metrics)

@@ -2,14 +2,16 @@ from typing import Any
 
 import click
 
-from pcqa_dist.cli.options import compute_options, format_option
+from pcqa_dist.cli.options import (
+    compute_options,
+    format_option,
+    repeatable,
+)
 from pcqa_dist.cli.output import print_rows
 
 
 @click.command("selfcheck")
-@click.option(
-    "-m", "--metric", "metrics", multiple=True, metavar="NAME", help="Check only this metric."
-)
+@repeatable("-m", "--metric", "metrics", metavar="NAME", help="Check only this metric")
 @format_option
 @compute_options
 def command(metrics: tuple[str, ...], output_format: str, **compute: Any) -> None:

@@ -3,13 +3,15 @@ from typing import Any
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import compute_options
+from pcqa_dist.cli.options import (
+    unchunked_options,
+)
 
 
 @click.command("tile")
 @click.argument("cloud")
 @click.argument("output")
-@compute_options
+@unchunked_options
 def command(cloud: str, output: str, **compute: Any) -> None:
     """Order a huge cloud into a reusable Zarr folder.
 

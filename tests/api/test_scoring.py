@@ -1,0 +1,74 @@
+import shutil
+
+import pandas
+import pytest
+
+import pcqa_dist
+from tests.support import runs
+from tests.support.runs import METRIC
+
+
+@pytest.fixture(autouse=True)
+def database(tmp_path, monkeypatch):
+    runs.write_database(tmp_path, 1, 2, points=500)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_distorted_clouds_may_come_from_a_glob(tmp_path):
+    result = pcqa_dist.score("c0.ply", tmp_path.glob("c0_v*.ply"), metrics=METRIC)
+    assert sorted(result.stimulus.values) == ["c0_v0", "c0_v1"]
+
+
+def test_a_misspelt_option_is_refused_though_the_store_has_everything():
+    pcqa_dist.run("manifest.csv", "s", metrics=METRIC)
+    with pytest.raises(TypeError, match="'modle'"):
+        pcqa_dist.run("manifest.csv", "s", metrics=METRIC, modle="general")
+
+
+def test_files_of_one_name_do_not_displace_each_other_from_a_store(tmp_path):
+    for version in ("v0", "v1"):
+        (tmp_path / version).mkdir()
+        shutil.copy(f"c0_{version}.ply", f"{version}/decoded.ply")
+    pairs = [("c0.ply", "v0/decoded.ply"), ("c0.ply", "v1/decoded.ply")]
+    pairs.append(("c0_v0.ply", "v1/decoded.ply"))
+    results = [pcqa_dist.score(*pair, metrics=METRIC, store="s") for pair in pairs * 2]
+    names = [result.stimulus.item() for result in results]
+    assert names[:2] == ["decoded", "v1/decoded"]
+    assert names[:3] == names[3:]
+    assert results[1].distorted.item() == "v1/decoded.ply"
+    stored = pcqa_dist.export("s")
+    assert list(stored.stimulus.values) == names[:3]
+    column = "pointpca_plus.t_var_y"
+    assert stored[column].values.tolist() == [result[column].item() for result in results[:3]]
+
+
+def test_a_run_says_which_rows_it_replaces_and_they_can_be_had_back(caplog):
+    first, second = (
+        [{"stimulus": "s", "reference": "c0.ply", "distorted": f"c0_v{n}.ply"}] for n in (0, 1)
+    )
+    before = pcqa_dist.run(pandas.DataFrame(first), "s", metrics=METRIC)
+    assert "replaced" not in caplog.text
+    pcqa_dist.run(pandas.DataFrame(second), "s", metrics=METRIC)
+    assert "replaced" in caplog.text
+    pcqa_dist.run(pandas.DataFrame(first), "s", metrics=METRIC)
+    runs.assert_same_values(pcqa_dist.export("s"), before)
+
+
+def test_a_manifests_columns_are_all_kept_but_an_exports_old_results_are_not():
+    own = {"predicted_mos": 0.5, "pointpca_plus": 7, "pointpca_plus.k": 3}
+    result = pcqa_dist.run(pandas.read_csv("manifest.csv").assign(**own), metrics=METRIC)
+    kept = [
+        "manifest_predicted_mos",
+        "pointpca_plus",
+        "manifest_pointpca_plus_k",
+        "pointpca_plus.k",
+    ]
+    assert [result[name].values[0] for name in kept] == [0.5, 7, 3, 9]
+    assert "predicted_mos" not in result
+    export = result.to_dataframe().assign(error="old", predicted_mos=1.0)
+    assert set(pcqa_dist.run(export, metrics=METRIC)) == set(result)
+
+
+def test_a_table_without_rows_is_refused():
+    with pytest.raises(pcqa_dist.InputError, match="no rows"):
+        pcqa_dist.report(pandas.DataFrame({"stimulus": []}), "report.html")
