@@ -17,6 +17,7 @@ from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.opinions import numbers
 from pcqa_dist.evaluation.splits import source_key
 from pcqa_dist.io.names import some
+from pcqa_dist.metrics.registry import column_metric
 from pcqa_dist.models import registry
 from pcqa_dist.models.features import complete_rows, feature_columns, metric_uses
 from pcqa_dist.models.model import Model
@@ -54,8 +55,8 @@ def train(
         Refused if it is taken, unless `new_version` asks to add a version beside the others.
     recipe : {"best", "paper"}
     features : str or sequence of str, optional
-        Metrics' labels, columns or patterns. By default, all the metrics' values, except
-        PSNRs that are infinite for some stimuli.
+        Metrics' labels, columns or patterns. By default, all the metrics' values but the
+        PSNRs, which are infinite for a lossless channel.
     scores : path or sequence of paths
         Subjective scores that replace the tables' own.
     split : str, optional
@@ -171,13 +172,13 @@ def fit_model(
 
 
 def _default_features(table: pd.DataFrame) -> list[str]:
-    """All but the PSNRs that a lossless channel made infinite, which would cost those rows."""
+    """All but our PSNRs, with which a model could neither learn nor score a lossless channel."""
     columns = feature_columns(table)
-    infinite = [c for c in columns if "psnr" in c.lower() and np.isinf(numbers(table, c)).any()]
-    if not 0 < len(infinite) < len(columns):
+    psnrs = [name for name in columns if "psnr" in name and column_metric(name, table)]
+    if not 0 < len(psnrs) < len(columns):
         return columns
-    logger.info("Not learning from %s: infinite for some stimuli", some(infinite, 3))
-    return [column for column in columns if column not in infinite]
+    logger.info("Left out %s, since a PSNR can be infinite (see --features)", some(psnrs, 3))
+    return [name for name in columns if name not in psnrs]
 
 
 def _fit(held: np.ndarray, recipe: Any, features: Any, mos: Any, contents: Any) -> Any:

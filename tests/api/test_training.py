@@ -4,9 +4,10 @@ import pcqa_dist
 from tests.support.rated_tables import rated_table
 
 
-def test_an_infinite_psnr_costs_its_column_and_not_the_lossless_stimuli():
+def test_a_model_learns_from_lossless_stimuli_and_scores_them():
     table = rated_table(6, 4)
     table["mpeg.d1_psnr"] = np.where(table.index % 2, np.inf, 60.0)
+    table["mpeg.y_psnr"] = 10 * table["mos"]
     model = pcqa_dist.train(table, "with-psnr", "paper", eliminate=False, folds=0, workers=1)
-    assert "mpeg.d1_psnr" not in model.features
+    table["mpeg.y_psnr"] = np.inf
     assert np.isfinite(pcqa_dist.predict(table, model).predicted_mos).all()

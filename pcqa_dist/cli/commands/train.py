@@ -21,7 +21,7 @@ from pcqa_dist.cli.output import print_rows
     "--feature",
     metavar="PATTERN",
     help="A metric or columns to learn from",
-    default="all metrics",
+    default="all values but PSNRs",
 )
 @scores_option
 @click.option(
