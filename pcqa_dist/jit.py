@@ -11,6 +11,8 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _log = logging.getLogger(__name__)
 _SOURCE_ROOT = Path(__file__).parent.parent
@@ -24,10 +26,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(**_OPTIONS)(function)
     # Without a writable cache folder, as in a read-only container, each process compiles.
     with suppress(RuntimeError):
-        dispatcher.enable_caching()
-        # numba watches only the kernel's own file, and would miss a change in what it calls.
-        source = Path(function.__code__.co_filename)
-        dispatcher._cache._cache_file._source_stamp = _stamp(source)
+        dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -43,6 +42,19 @@ def subroutine(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small `subroutine` that is merged into its callers."""
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, forceinline=True)(function)
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba watches only the kernel's own file, and would miss a change in what it calls.
+        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler and SciPy, for a quarter of a short command.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @functools.cache

@@ -1,5 +1,7 @@
 """The ``pcqa`` command: parses, calls the public API and prints."""
 
+import atexit
+import gc
 import importlib
 import logging
 import signal
@@ -68,3 +70,5 @@ def main() -> None:
     logger = logging.getLogger("pcqa_dist")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)
+    # Python's last searches for garbage among numba's many objects take a fifth of a second.
+    atexit.register(gc.freeze)
