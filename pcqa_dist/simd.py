@@ -14,9 +14,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+# The 32-bit numbers that fill a register of the processor that numba compiles for. Only speed may
+# depend on this, never a value or the order of points.
+WIDE = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 WORD = 64  # the bits of an integer, for holding the results of that many tests
 
 # Row m lists the positions of the set bits of m. Storing that row, and moving on by `popcount(m)`,
@@ -87,6 +91,24 @@ def load(typing: Any, array: Any, index: Any, width: Any) -> Any:
         return builder.load(_address(context, builder, signature, args, vector), align=1)
 
     return vector(array, index, width), emit
+
+
+@intrinsic
+def gather_rows(typing: Any, array: Any, rows: Any) -> Any:
+    """Rows of a C-contiguous array of four columns, one after another. Bounds are unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        table = builder.bitcast(data, context.get_value_type(Vector(array.dtype, 4)).as_pointer())
+        numbers = (builder.extract_element(args[1], cgutils.int32_t(i)) for i in range(rows.width))
+        parts = [builder.load(builder.gep(table, [number]), align=1) for number in numbers]
+        while len(parts) > 1:
+            lanes = range(2 * parts[0].type.count)
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_pick(builder, first, second, lanes) for first, second in pairs]
+        return parts[0]
+
+    return Vector(array.dtype, 4 * rows.width)(array, rows), emit
 
 
 @intrinsic
@@ -181,6 +203,30 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return result(mask, chosen, otherwise), emit
 
 
+@intrinsic
+def permute(typing: Any, vector: Any, lanes: Any) -> Any:
+    """`vector[lanes]`, for a vector of lane numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = args[0]
+        for place in map(cgutils.int32_t, range(vector.width)):
+            item = builder.extract_element(args[0], builder.extract_element(args[1], place))
+            result = builder.insert_element(result, item, place)
+        return result
+
+    return vector(vector, lanes), emit
+
+
+@intrinsic
+def join(typing: Any, first: Any, second: Any) -> Any:
+    """The lanes of two vectors of one type, in a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], args[1], range(2 * first.width))
+
+    return Vector(first.dtype, 2 * first.width)(first, second), emit
+
+
 def shuffler(lanes: Sequence[int]) -> Any:
     """Make a function that gives these lanes of a vector, in this order."""
 
@@ -192,6 +238,18 @@ def shuffler(lanes: Sequence[int]) -> Any:
         return Vector(vector.dtype, len(lanes))(vector), emit
 
     return shuffle
+
+
+@intrinsic
+def unzip(typing: Any, records: Any) -> Any:
+    """From a vector of records (x, y, z, spare), one vector each of x, y and z."""
+    result = types.UniTuple(Vector(records.dtype, records.width // 4), 3)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        axes = [_pick(builder, args[0], args[0], range(i, records.width, 4)) for i in range(3)]
+        return context.make_tuple(builder, result, axes)
+
+    return result(records), emit
 
 
 def _lanewise(function: Any, arity: int, emit: Callable[..., Any], *, test: bool = False) -> Any:

@@ -14,7 +14,7 @@ from pcqa_dist.spatial.halo import Halo, Source
 from pcqa_dist.spatial.points import Points
 
 # Enough anchors to dwarf the cost of calling a kernel, and few enough to stay in cache.
-SLAB_POINTS = 12_288
+SLAB_POINTS = 4096
 
 
 @dataclass(frozen=True)

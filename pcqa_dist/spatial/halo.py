@@ -85,7 +85,7 @@ class Halo:
         points = self._region if self._region is not None else self._load_first_halo()
         seen = self._loaded.copy()
         while True:
-            found = _search(points, anchors, k)
+            found = search(points, anchors, k)
             wanted = self._blocks_within(anchors, found.reach, seen)[:_BLOCKS_PER_STEP]
             if not len(wanted):
                 self._last = anchors, found
@@ -173,7 +173,8 @@ class Halo:
         return reached[np.argsort(gaps[reached], kind="stable")]
 
 
-def _search(points: Points, anchors: Points, k: int) -> Nearest:
+def search(points: Points, anchors: Points, k: int) -> Nearest:
+    """The k nearest among `points` alone."""
     if len(points) < k:  # all of them are neighbours so far, and the reach is unbounded
         index = np.tile(np.arange(len(points), dtype=np.int32), (len(anchors), 1))
         return Nearest(points, index, np.full(len(anchors), np.inf))

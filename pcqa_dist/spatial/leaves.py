@@ -1,23 +1,23 @@
 """Putting points in spatial order.
 
 The order has two levels. A *leaf* is a box of at most `LEAF_POINTS` neighbouring positions, and
-within a leaf every run of `LANES` positions, a *group*, is compact too. Both depend only on the set
-of points, never on the order in which they came.
+within a leaf every run of `LANES` positions, a *group*, is compact too, and so is each pair of
+groups. All depends only on the set of points, never on their order or on the processor.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, kernel, subroutine
-from pcqa_dist.simd import LANES, WORD, lane, load, lowest_bit, popcount, store
-from pcqa_dist.spatial.network import sort_keys
+from pcqa_dist.simd import LANES, WORD, bit_mask, convert, lane, load, lowest_bit, popcount, store
+from pcqa_dist.spatial.network import LANE_NUMBERS, sort_keys
 from pcqa_dist.spatial.ordering import (
     Sorter,
     bounds,
+    load_axis,
     longest_axis,
     make_sorter,
     order_by_position,
-    set_key,
     settle,
 )
 
@@ -45,27 +45,31 @@ def arrange(
         Whether all coordinates are whole numbers.
     """
     points = len(xyz)
-    records = np.empty((points, 4))
+    # Positions replace the records that they come from, which saves touching fresh memory.
+    memory = np.empty(4 * (points + LANES))
+    records, padded = memory.reshape(-1, 4)[:points], memory[: 3 * points].reshape(-1, 3)
     cuts = np.zeros(points + 1, np.int64)
     readable = xyz.view()
     readable.flags.writeable = False  # one compiled signature, whatever the caller's array allows
     buffers = np.empty(_DEEPEST, np.int64), np.empty(points // WORD + 1, np.int64)
     on_grid = _make_records(readable, records)
     cuts = cuts[: _cut_into_leaves(records, cuts, *buffers) + 1]
-    padded = np.empty((points + LANES, 3))
     leaves, rows, first = (np.empty(size, np.int64) for size in (len(cuts), points, points + 1))
-    leaf = np.empty((2, LEAF_POINTS, 4))
-    _order_leaves(records, cuts, padded, leaves, rows, first, leaf, make_sorter(LEAF_POINTS))
+    leaf = np.empty((2, LEAF_POINTS + LANES, 4))
+    sorter = make_sorter(LEAF_POINTS)
+    _order_leaves(records, cuts, on_grid, padded, leaves, rows, first, leaf, sorter)
     positions = leaves[-1]
-    padded[positions : positions + LANES] = 0
-    return padded[: positions + LANES], leaves, rows, first[: positions + 1], on_grid
+    del records, padded
+    memory.resize((positions + LANES, 3), refcheck=False)
+    memory[positions:] = 0
+    return memory, leaves, rows, first[: positions + 1], on_grid
 
 
 @inline
 def halfway(start: int, stop: int) -> int:
-    """Where a range of positions divides into compact halves: between groups, if it has several."""
-    groups = (stop - start + LANES - 1) // LANES
-    return start + (groups // 2 * LANES if groups > 1 else (stop - start) // 2)
+    """Where a range of positions divides into compact halves: between pairs, or else groups."""
+    size = 2 * LANES if stop - start > 2 * LANES else LANES if stop - start > LANES else 1
+    return start + (stop - start + size - 1) // size // 2 * size
 
 
 @kernel
@@ -114,8 +118,10 @@ def _partition(
     below = 0
     for word in range((stop - start + WORD - 1) // WORD):  # a bit for each row: is it below?
         first, bits = start + word * WORD, np.int64(0)
-        for row in range(min(WORD, stop - first)):
-            bits |= np.int64(records[np.uint64(first + row), np.uint64(axis)] < plane) << row
+        length = min(WORD, stop - first)
+        for offset in range(0, length, LANES):
+            bits |= bit_mask(load_axis(records, first + offset, axis) < plane) << offset
+        bits &= (2 << (length - 1)) - 1
         sides[word], below = bits, below + popcount(bits)
     # The first row that is too high changes places with the first that is too low, and so on.
     right = below // WORD
@@ -139,6 +145,7 @@ def _partition(
 def _order_leaves(
     records: NDArray[np.float64],
     cuts: NDArray[np.int64],
+    on_grid: bool,
     padded: NDArray[np.float64],
     leaves: NDArray[np.int64],
     rows: NDArray[np.int64],
@@ -160,12 +167,12 @@ def _order_leaves(
             first[position] = point
             position += 1
             continue
-        count = _merge_coincident(own, distinct, members, runs, sorter)
-        _form_groups(distinct, moved, count, sorter)
+        count = _merge_coincident(own, on_grid, distinct, members, runs, sorter)
+        grouped = moved if _form_groups(distinct, moved, count, sorter) else distinct
         for place in range(count):
             for axis in range(3):
-                padded[position, axis] = distinct[place, axis]
-            first[position], run = point, int(distinct[place, 3])
+                padded[position, axis] = grouped[place, axis]
+            first[position], run = point, int(grouped[place, 3])
             for member in range(runs[run], runs[run + 1]):
                 rows[point] = members[member]
                 point += 1
@@ -176,13 +183,14 @@ def _order_leaves(
 @subroutine
 def _merge_coincident(
     own: NDArray[np.float64],
+    on_grid: bool,
     distinct: NDArray[np.float64],
     members: NDArray[np.int64],
     runs: NDArray[np.int64],
     sorter: Sorter,
 ) -> int:
     """Fill `distinct` with a leaf's positions; tag t stands for `members[runs[t]:runs[t + 1]]`."""
-    order_by_position(own, len(own), np.bool_(True), sorter)
+    order_by_position(own, len(own), on_grid, sorter)
     count, x, y, z = 0, np.nan, np.nan, np.nan
     for place in range(len(own)):
         row = sorter.order[place]
@@ -199,11 +207,13 @@ def _merge_coincident(
 @subroutine
 def _form_groups(
     records: NDArray[np.float64], moved: NDArray[np.float64], count: int, sorter: Sorter
-) -> None:
+) -> bool:
     """Sort the records along their longest side, then each half likewise, down to single groups.
 
     One sort serves all parts of a level: a key holds the part, the coordinate and the row.
+    The records go back and forth between two buffers. Returns whether they end up in `moved`.
     """
+    in_moved = False
     groups = (count + LANES - 1) // LANES
     cuts = 1 << groups  # bit g is set if a part ends before group g
     while popcount(cuts) < groups:
@@ -215,19 +225,18 @@ def _form_groups(
             low, high = bounds(records, start, stop)
             axis = longest_axis(high - low)
             scale = 65535 / max(lane(high - low, axis), 1e-300)
-            for row in range(start, stop):
-                along = np.int64(
-                    (records[np.uint64(row), np.uint64(axis)] - lane(low, axis)) * scale
-                )
-                set_key(sorter, row, group << 25 | along << 9 | row)
+            for first in range(start, stop, LANES):
+                along = (load_axis(records, first, axis) - lane(low, axis)) * scale
+                rows = load(LANE_NUMBERS, 0, LANES) + first
+                store(sorter.keys, first, convert(along, np.int32) << 9 | rows | group << 25)
             if stop - start > LANES:
                 cuts |= 1 << halfway(start, stop) // LANES
             start = stop
         sort_keys(sorter.keys, count, np.int64(511), sorter.order)
         for place in range(count):
             store(moved, (place, 0), load(records, (sorter.order[place], 0), 4))
-        for place in range(count):
-            store(records, (place, 0), load(moved, (place, 0), 4))
+        records, moved, in_moved = moved, records, not in_moved
+    return in_moved
 
 
 def order_rows(keys: NDArray[np.float64]) -> NDArray[np.uint32]:

@@ -12,28 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel, subroutine
-from pcqa_dist.simd import LANES, load
+from pcqa_dist.simd import LANES, WIDE
 from pcqa_dist.spatial.cover import Cover, box_cover, dot, level_needed, shifted
 from pcqa_dist.spatial.leaves import LEAF_POINTS, halfway
-from pcqa_dist.spatial.network import aligned_rows
-from pcqa_dist.spatial.pool import (
-    Frame,
-    Pool,
-    choose,
-    make_pool,
-    nearest_candidate,
-    order_pool,
-    sketch_pool,
-)
-from pcqa_dist.spatial.ranking import rank, squared_distance
+from pcqa_dist.spatial.pool import Frame, Pool, choose, make_pool, nearest_candidate, sketch_pool
+from pcqa_dist.spatial.ranking import Ranks, make_ranks, place_of, rank, squared_distance
 from pcqa_dist.spatial.tree import Tree, collect, probe
 
 # How much further than their predecessors needed a pool and a group look, as factors on the level.
 _POOL_MARGIN = 1.15
 _GROUP_MARGIN = 1.05
 _UNSOLVED = -1
-# What is remembered for the next guess: the levels that the last pool and group needed.
-_POOL, _GROUP = range(2)
+# What is remembered for the next guess: the levels that the last pool and group needed, and the
+# grain of the cloud if the anchors lay on it, or else 0.
+_POOL, _GROUP, _GRAIN = range(3)
 
 
 class _Query(NamedTuple):
@@ -42,7 +34,7 @@ class _Query(NamedTuple):
     neighbours: NDArray[np.int32]
     reach: NDArray[np.float64]  # a bound on each anchor's k-th distance², exact once it is solved
     ranges: NDArray[np.int64]  # a stack of ranges of anchors that are still to do
-    levels: NDArray[np.float64]  # see _POOL and _GROUP
+    levels: NDArray[np.float64]  # see _POOL
 
 
 def find_nearest(
@@ -68,15 +60,15 @@ def find_nearest(
     count = len(anchors) - LANES
     index, reach = np.empty((count, k), np.int32), np.full(count, np.inf)
     query = _Query(
-        anchors, on_grid, index, reach, np.empty((LEAF_POINTS + 1, 2), np.int64), np.zeros(2)
+        anchors, on_grid, index, reach, np.empty((LEAF_POINTS + 1, 2), np.int64), np.zeros(3)
     )
     starts, stops = leaves[:-1], leaves[1:]
     capacity = 1 << (1024 + 16 * k).bit_length()
     while len(starts):
-        _search(tree, query, starts, stops, make_pool(capacity), aligned_rows(capacity, np.int32))
+        _search(tree, query, starts, stops, make_pool(capacity), make_ranks(capacity, k))
         # Only an anchor with a crowd of points tied at its k-th distance overflows the buffers.
-        starts = np.flatnonzero(index[:, 0] == _UNSOLVED)
-        stops, capacity = starts + 1, capacity * 8
+        starts = np.flatnonzero(reach == _UNSOLVED)
+        reach[starts], stops, capacity = np.inf, starts + 1, capacity * 8
     return index, reach
 
 
@@ -87,12 +79,12 @@ def _search(
     starts: NDArray[np.int64],
     stops: NDArray[np.int64],
     pool: Pool,
-    keys: NDArray[np.int32],
+    ranks: Ranks,
 ) -> None:
     for leaf in range(len(starts)):
         depth = _push(query.ranges, np.int64(0), starts[leaf], stops[leaf])
         while depth:
-            depth = _search_top_range(tree, query, depth - 1, pool, keys)
+            depth = _search_top_range(tree, query, depth - 1, pool, ranks)
 
 
 @subroutine
@@ -102,45 +94,45 @@ def _push(ranges: NDArray[np.int64], depth: int, start: int, stop: int) -> int:
 
 
 @subroutine
-def _search_top_range(
-    tree: Tree, query: _Query, depth: int, pool: Pool, keys: NDArray[np.int32]
-) -> int:
+def _search_top_range(tree: Tree, query: _Query, depth: int, pool: Pool, ranks: Ranks) -> int:
     """Solve the range at `depth` of the stack, or replace it by parts. Returns the new depth."""
     anchors, reach, k = query.anchors, query.reach, query.neighbours.shape[1]
     start, stop = query.ranges[depth, 0], query.ranges[depth, 1]
-    cover = box_cover(anchors, start, stop)
-    close = 4 + k / 4  # about the squared radius of a neighbourhood, in grains
-    nearest, grain = probe(tree, cover.pivot, close, pool.stack, pool.gaps)
-    far = dot(nearest - cover.pivot, nearest - cover.pivot) > close * grain
-    if far:
-        cover = shifted(cover, nearest)
+    bounded = reach[start] < np.inf
+    cover, far, grain = box_cover(anchors, start, stop), False, query.levels[_GRAIN]
+    # About the squared radius of a neighbourhood in grains, and room for the surface to curve.
+    close = k / 4 + (stop - start) / 8 + 4
+    if bounded or query.levels[_POOL] >= (k / 2 + 4) * grain:  # else all is as it was
+        nearest, grain = probe(tree, cover.pivot, close, pool.stack, pool.gaps)
+        far = dot(nearest - cover.pivot, nearest - cover.pivot) > close * grain
+        cover = shifted(cover, nearest) if far else cover
+    query.levels[_GRAIN] = 0 if far else grain
     if query.levels[_POOL] == 0:
         query.levels[_POOL] = query.levels[_GROUP] = k * grain / 3
     # Room for a step or two on a grid. A leaf on the cloud's fringe looks far too coarse.
     slack = min(grain, query.levels[_POOL] * 4 / (k + 3))
-    bounded = reach[start] < np.inf
     if bounded:
         level = level_needed(cover, anchors, reach, start, stop)
     else:
         level = query.levels[_POOL] * _POOL_MARGIN + 2 * slack
     count, level = _collect_enough(tree, cover, level, k, stop - start == 1, pool)
     if count < k:
+        query.levels[_GRAIN] = 0
         if stop - start == 1:
-            query.neighbours[start, 0] = _UNSOLVED
+            reach[start] = _UNSOLVED
             return depth
         depth = _push(query.ranges, depth, halfway(start, stop), stop)
         return _push(query.ranges, depth, start, halfway(start, stop))
 
-    order_pool(pool, tree.padded, count, query.on_grid)
-    frame = sketch_pool(pool, count, cover, level, query.on_grid)
+    frame = sketch_pool(pool, tree.padded, count, cover, level, query.on_grid)
     most_needed = 0.0
-    for first in range(start, stop, LANES):
-        last = min(first + LANES, stop)
-        _search_group(tree, query, first, last, far, slack, pool, frame, keys)
+    for first in range(start, stop, WIDE):
+        last = min(first + WIDE, stop)
+        _search_group(query, first, last, far, slack, pool, frame, ranks)
         needed = level_needed(cover, anchors, reach, first, last)
         most_needed = max(most_needed, needed)
         if needed > level and bounded and stop - start == 1:
-            query.neighbours[start, 0] = _UNSOLVED
+            reach[start] = _UNSOLVED
         elif needed > level:
             depth = _push(query.ranges, depth, first, last)
     query.levels[_POOL] = max(most_needed, query.levels[_POOL] * (0.95 if bounded else 0.7))
@@ -175,7 +167,6 @@ def _raised(level: float, cover: Cover) -> float:
 
 @subroutine
 def _search_group(
-    tree: Tree,
     query: _Query,
     start: int,
     stop: int,
@@ -183,35 +174,29 @@ def _search_group(
     slack: float,
     pool: Pool,
     frame: Frame,
-    keys: NDArray[np.int32],
+    ranks: Ranks,
 ) -> None:
     """Give each anchor of a group its k nearest candidates of the pool."""
-    anchors, index, reach, k = (
-        query.anchors,
-        query.neighbours,
-        query.reach,
-        query.neighbours.shape[1],
-    )
+    anchors, reach, k = query.anchors, query.reach, query.neighbours.shape[1]
     cover = box_cover(anchors, start, stop)
     if far:
-        nearest = nearest_candidate(pool, frame, cover.pivot)
-        cover = shifted(cover, load(tree.padded, (nearest, 0), 4))
+        cover = shifted(cover, nearest_candidate(pool, frame, cover.pivot))
     level = query.levels[_GROUP] * _GROUP_MARGIN + slack
     while True:
         rows = choose(pool, frame, cover, level)
         if rows < k:
             level = _raised(level, cover)
             continue
-        place_mask = rank(anchors, start, stop, tree.padded, pool, frame, rows, k, keys)
-        for column in range(stop - start):
-            kth = pool.positions[np.uint32(keys[k - 1, column] & place_mask)]
-            reach[start + column] = squared_distance(anchors, start + column, tree.padded, kth)
+        rank(anchors, start, stop, pool, frame, rows, k, ranks)
+        for anchor in range(start, stop):
+            kth = place_of(ranks, anchor - start, k - 1)
+            reach[np.uint64(anchor)] = squared_distance(anchors, anchor, pool.records, kth)
         needed = level_needed(cover, anchors, reach, start, stop)
         if needed <= level or rows == frame.candidates:
             break
         level = needed
     query.levels[_GROUP] = max(needed, 0.5 * (needed + query.levels[_GROUP]), 0.0)
     for column in range(stop - start):
+        neighbours = query.neighbours[start + column]
         for row in range(k):
-            place = np.uint32(keys[row, column] & place_mask)
-            index[np.uint64(start + column), row] = pool.positions[place]
+            neighbours[row] = pool.positions[place_of(ranks, column, row)]

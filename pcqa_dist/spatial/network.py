@@ -1,7 +1,8 @@
-"""A sorting network that sorts the `LANES` columns of an integer array side by side.
+"""A sorting network that sorts the `WIDE` columns of a table of integer keys side by side.
 
 A network has no branches, and one vector minimum and maximum make a comparison for all the columns.
 This is a bitonic sort in which up to 16 rows at a time stay in registers for several steps.
+The table is a flat array, row after row, so that the compiler knows the length of a row.
 """
 
 from typing import Any
@@ -13,16 +14,26 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, subroutine
-from pcqa_dist.simd import LANES, Vector, full, load, maximum, minimum, shuffler, store, where
+from pcqa_dist.simd import WIDE, Vector, full, load, maximum, minimum, shuffler, store, where
 
 LARGEST_KEY = 2**31 - 1
 _BLOCK = 16
-_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
-_swap_ones, _swap_twos, _swap_fours = (
-    shuffler([lane ^ bit for lane in range(LANES)]) for bit in (1, 2, 4)
+LANE_NUMBERS = np.arange(WIDE, dtype=np.int32)
+_swap_ones, _swap_twos, _swap_fours, _swap_eights = (
+    shuffler([(lane ^ bit) % WIDE for lane in range(WIDE)]) for bit in (1, 2, 4, 8)
 )
 
 Pairs = list[tuple[int, int]]
+
+
+@inline
+def load_row(table: NDArray[Any], row: int) -> Any:
+    return load(table, row * WIDE, WIDE)
+
+
+@inline
+def store_row(table: NDArray[Any], row: int, vector: Any) -> None:
+    store(table, row * WIDE, vector)
 
 
 def _batcher(size: int) -> Pairs:
@@ -61,7 +72,7 @@ def _in_registers(pairs: Pairs) -> Any:
     @intrinsic
     def apply(typing: Any, keys: Any, lower: Any, upper: Any, step: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            row_type = context.get_value_type(Vector(types.int32, LANES))
+            row_type = context.get_value_type(Vector(types.int32, WIDE))
             data = context.make_array(keys)(context, builder, args[0]).data
             table = builder.bitcast(data, row_type.as_pointer())
             steps = [builder.mul(args[3], cgutils.intp_t(i)) for i in range(half)]
@@ -113,7 +124,7 @@ def _sort_block(keys: NDArray[np.int32], start: int, stop: int) -> int:
     while True:
         for block in range(start, stop - (size // 2 if size > _BLOCK else 0), size):
             for row in range(padded, block + size):
-                store(keys, (row, 0), full(np.int32(LARGEST_KEY), 8))
+                store_row(keys, row, full(np.int32(LARGEST_KEY), WIDE))
             padded, step = max(padded, block + size), size // 8
             if size == _BLOCK:
                 _sort_16(keys, block, block + 8, 1)
@@ -156,7 +167,7 @@ def sort_columns(keys: NDArray[np.int32], rows: int, wanted: int) -> int:
 @inline
 def _order_lanes(row: Any, partner: Any, bit: int) -> Any:
     """Lanes whose number has `bit` set take the larger of themselves and their partner."""
-    lower = load(_LANE_NUMBERS, 0, 8) & bit == 0
+    lower = load_row(LANE_NUMBERS, 0) & bit == 0
     return where(lower, minimum(row, partner), maximum(row, partner))
 
 
@@ -165,44 +176,51 @@ def _partners(row: Any, flipped: int) -> Any:
     """Each lane exchanged for the one whose number differs in the bits of `flipped`."""
     row = _swap_ones(row) if flipped & 1 else row
     row = _swap_twos(row) if flipped & 2 else row
-    return _swap_fours(row) if flipped & 4 else row
+    row = _swap_fours(row) if flipped & 4 else row
+    return _swap_eights(row) if flipped & 8 else row
 
 
 @inline
 def _merge_columns(keys: NDArray[np.int32], rows: int, bit: int) -> None:
     """Merge sorted runs of `bit` columns in pairs."""
     for top in range(rows // 2):
-        upper, lower = load(keys, (top, 0), 8), load(keys, (rows - 1 - top, 0), 8)
+        upper, lower = load_row(keys, top), load_row(keys, rows - 1 - top)
         upper, lower = (
             _order_lanes(upper, _partners(lower, 2 * bit - 1), bit),
             _order_lanes(lower, _partners(upper, 2 * bit - 1), bit),
         )
-        for smaller in range(bit // 2, 0, -1):
+        smaller = bit // 2
+        while smaller:
             upper = _order_lanes(upper, _partners(upper, smaller), smaller)
             lower = _order_lanes(lower, _partners(lower, smaller), smaller)
-        store(keys, (top, 0), upper)
-        store(keys, (rows - 1 - top, 0), lower)
+            smaller //= 2
+        store_row(keys, top, upper)
+        store_row(keys, rows - 1 - top, lower)
     _finish_merge(keys, np.int64(0), rows, rows)
 
 
 @subroutine
 def sort_keys(keys: NDArray[np.int32], count: int, mask: int, order: NDArray[np.uint32]) -> None:
-    """Sort the first `count` keys, counted row by row, and put their `mask` bits in `order`."""
-    rows = rows_for((count + LANES - 1) // LANES)
-    for row in range(count // LANES, rows):
-        beyond = load(_LANE_NUMBERS, 0, 8) >= count - row * LANES
-        store(keys, (row, 0), where(beyond, LARGEST_KEY, load(keys, (row, 0), 8)))
+    """Sort the first `count` keys as one list, and put their `mask` bits in `order`."""
+    rows = rows_for((count + WIDE - 1) // WIDE)
+    for row in range(count // WIDE, rows):
+        beyond = load_row(LANE_NUMBERS, 0) >= count - row * WIDE
+        store_row(keys, row, where(beyond, LARGEST_KEY, load_row(keys, row)))
     _sort_block(keys, np.int64(0), rows)
     _merge_columns(keys, rows, 1)
     _merge_columns(keys, rows, 2)
     _merge_columns(keys, rows, 4)
+    if WIDE > 8:
+        _merge_columns(keys, rows, 8)
+    for row in range(rows):
+        store_row(keys, row, load_row(keys, row) & mask)
     for column in range((count + rows - 1) // rows):
         for row in range(min(rows, count - column * rows)):
-            order[np.uint64(column * rows + row)] = keys[row, column] & mask
+            order[np.uint64(column * rows + row)] = keys[np.uint64(row * WIDE + column)]
 
 
-def aligned_rows(rows: int, dtype: type) -> NDArray[Any]:
-    """Rows of lanes that never straddle two cache lines."""
-    flat: NDArray[Any] = np.empty((rows + 2) * LANES, dtype)
+def make_table(rows: int, dtype: type) -> NDArray[Any]:
+    """A table whose rows never straddle more cache lines than they must."""
+    flat: NDArray[Any] = np.empty(rows * WIDE + 16, dtype)
     skip = -flat.ctypes.data % 64 // flat.itemsize
-    return flat[skip : skip + rows * LANES].reshape(rows, LANES)
+    return flat[skip : skip + rows * WIDE]

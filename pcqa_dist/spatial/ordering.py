@@ -9,8 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, subroutine
-from pcqa_dist.simd import LANES, bit_mask, convert, lane, load, maximum, minimum, where
-from pcqa_dist.spatial.network import aligned_rows, rows_for, sort_keys
+from pcqa_dist.simd import (
+    LANES,
+    WIDE,
+    bit_mask,
+    convert,
+    full,
+    lane,
+    load,
+    maximum,
+    minimum,
+    store,
+    unzip,
+    where,
+)
+from pcqa_dist.spatial.network import LANE_NUMBERS, make_table, rows_for, sort_keys
 
 _RUN = 16
 
@@ -25,7 +38,7 @@ class Sorter(NamedTuple):
 
 def make_sorter(capacity: int) -> Sorter:
     order, spare = np.empty((2, capacity), np.uint32)
-    return Sorter(order, spare, aligned_rows(rows_for.py_func(-(-capacity // LANES)), np.int32))
+    return Sorter(order, spare, make_table(rows_for.py_func(-(-capacity // WIDE)), np.int32))
 
 
 @inline
@@ -38,18 +51,25 @@ def bits_for(count: int) -> int:
 
 
 @inline
-def set_key(sorter: Sorter, place: int, key: int) -> None:
-    sorter.keys[np.uint64(place >> 3), place & 7] = key
+def load_records(records: NDArray[np.float64], start: int) -> tuple[Any, Any, Any]:
+    """The x, y and z of `LANES` consecutive records."""
+    return unzip(load(records, (start, 0), 32))
 
 
 @inline
 def bounds(records: NDArray[np.float64], start: int, stop: int) -> tuple[Any, Any]:
     """The lowest and highest values in a range of rows, as two vectors that start with x, y, z."""
     low = high = load(records, (start, 0), 4)
-    for row in range(start + 1, stop):
-        record = load(records, (row, 0), 4)
-        low, high = minimum(low, record), maximum(high, record)
+    for step in range((stop - start) // 2):  # from both ends, so that steps wait less on each other
+        a, b = load(records, (start + 1 + step, 0), 4), load(records, (stop - 1 - step, 0), 4)
+        low, high = minimum(low, minimum(a, b)), maximum(high, maximum(a, b))
     return low, high
+
+
+@inline
+def load_axis(records: NDArray[np.float64], start: int, axis: int) -> Any:
+    """One coordinate of `LANES` consecutive records."""
+    return unzip(load(records, (start, axis), 32))[0]
 
 
 @inline
@@ -111,23 +131,49 @@ def settle(
         width *= 2
 
 
+@inline
+def _smallest_steps(records: NDArray[np.float64], count: int) -> Any:
+    """Per axis, the least change from one record to the next: the step of a grid, if on one."""
+    steps = full(np.inf, 4)
+    for row in range(1, count):
+        step = abs(load(records, (row, 0), 4) - load(records, (row - 1, 0), 4))
+        steps = minimum(steps, where(step > 1e-290, step, np.inf))
+    return steps
+
+
+@inline
+def _cells(side: float, step: float, most: int) -> tuple[int, float]:
+    """Cut a side into a cell per step, up to `most`. Returns their number, and that per unit."""
+    cells = int(min(side / step + 1.5, most))
+    return cells, (cells - 1) / side if cells > 1 else 0.0
+
+
 @subroutine
 def order_by_position(
-    records: NDArray[np.float64], count: int, exactly: bool, sorter: Sorter
-) -> None:
-    """Leave in `sorter.order` the first `count` rows, ordered by (x, y, z).
+    records: NDArray[np.float64], count: int, on_grid: bool, sorter: Sorter
+) -> tuple[Any, Any]:
+    """Leave in `sorter.order` the first `count` rows, ordered by (x, y, z). Returns their bounds.
 
-    Sorting by a few bits of each coordinate does the whole job on a grid. Elsewhere it comes close,
-    and the rest is done only if the order is wanted `exactly`.
+    Each row gets the number of its cell as a key, where x takes as many cells as it needs, and y
+    and z share what is left. With a cell for every point of a grid that does the whole job, and
+    otherwise it leaves little to `settle`. `records` must have `LANES` rows to spare.
     """
     row_bits = bits_for(count)
-    bits = (31 - row_bits) // 3
+    room = 1 << (31 - row_bits)
     low, high = bounds(records, np.int64(0), count)
-    scale = where(high - low > 1e-300, ((1 << bits) - 0.5) / (high - low), 0.0)
-    for row in range(count):
-        digits = convert((load(records, (row, 0), 4) - low) * scale, np.int32)
-        key = (lane(digits, 0) << bits | lane(digits, 1)) << bits | lane(digits, 2)
-        set_key(sorter, row, key << row_bits | row)
+    sides = high - low
+    fits = on_grid and (lane(sides, 0) + 1) * (lane(sides, 1) + 1) * (lane(sides, 2) + 1) <= room
+    steps = full(1.0, 4) if fits else _smallest_steps(records, count)
+    cells_x, scale_x = _cells(lane(sides, 0), lane(steps, 0), room)
+    cells_y, scale_y = _cells(lane(sides, 1), lane(steps, 1), room // cells_x)
+    cells_z, scale_z = _cells(lane(sides, 2), lane(steps, 2), room // (cells_x * cells_y))
+    for first in range(0, count, LANES):
+        x, y, z = load_records(records, first)
+        cell = convert((x - lane(low, 0)) * scale_x + 0.5, np.int32)
+        cell = cell * cells_y + convert((y - lane(low, 1)) * scale_y + 0.5, np.int32)
+        cell = cell * cells_z + convert((z - lane(low, 2)) * scale_z + 0.5, np.int32)
+        store(sorter.keys, first, cell << row_bits | load(LANE_NUMBERS, 0, LANES) + first)
     sort_keys(sorter.keys, count, (1 << row_bits) - 1, sorter.order)
-    if exactly:
+    if not fits:
         settle(sorter.order, sorter.spare, count, records, 3)
+    return low, high

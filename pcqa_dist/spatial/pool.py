@@ -1,7 +1,7 @@
 """The pool: the candidate neighbours of a leaf of anchors, in (x, y, z) order.
 
-Collecting and ordering them once serves every group of the leaf, and on a grid the order settles
-ties in distance for free, since a candidate's place in the pool is then its rank among ties.
+Collecting and ordering them once serves every group of the leaf, and the order settles ties in
+distance for free, since a candidate's place in the pool is its rank among ties.
 
 For choosing and ranking, the pool also keeps a *sketch* of its candidates: float32 coordinates in
 a frame of its own, which fit twice as many to a vector. The sketch's error is bounded, and whatever
@@ -15,10 +15,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, subroutine
-from pcqa_dist.simd import LANES, WORD, bit_mask, floor, fma, lane, load, maximum, minimum, store
+from pcqa_dist.simd import (
+    LANES,
+    WIDE,
+    WORD,
+    bit_mask,
+    convert,
+    floor,
+    fma,
+    lane,
+    load,
+    maximum,
+    minimum,
+    store,
+)
 from pcqa_dist.spatial.cover import Cover, dot
-from pcqa_dist.spatial.network import aligned_rows
-from pcqa_dist.spatial.ordering import Sorter, bits_for, make_sorter, order_by_position
+from pcqa_dist.spatial.network import make_table
+from pcqa_dist.spatial.ordering import (
+    Sorter,
+    bits_for,
+    load_records,
+    make_sorter,
+    order_by_position,
+)
 from pcqa_dist.spatial.tree import STACK_DEPTH, append_bits
 
 ROUNDING = 2.0**-24  # of float32
@@ -28,8 +47,8 @@ class Pool(NamedTuple):
     """Buffers for up to `len(found)` candidates."""
 
     found: NDArray[np.int32]  # positions, as collected
-    records: NDArray[np.float64]
     positions: NDArray[np.int32]  # in order
+    records: NDArray[np.float64]  # of those
     sketch: NDArray[np.float32]  # (x y z tilt, place)
     chosen: NDArray[np.int32]  # the places of the candidates for one group
     sorter: Sorter
@@ -55,9 +74,9 @@ class Frame(NamedTuple):
 def make_pool(capacity: int) -> Pool:
     return Pool(
         found=np.empty(capacity, np.int32),
-        records=np.empty((capacity, 4)),
         positions=np.empty(capacity, np.int32),
-        sketch=aligned_rows(4 * (capacity // LANES + 2), np.float32).reshape(4, -1),
+        records=np.empty((capacity + LANES, 4)),
+        sketch=make_table(4 * (capacity // WIDE + 2), np.float32).reshape(4, -1),
         chosen=np.empty(capacity + LANES, np.int32),
         sorter=make_sorter(capacity),
         stack=np.empty(STACK_DEPTH, np.int32),
@@ -66,13 +85,17 @@ def make_pool(capacity: int) -> Pool:
 
 
 @subroutine
-def order_pool(pool: Pool, padded: NDArray[np.float64], count: int, exactly: bool) -> None:
-    """Put the first `count` of `pool.found` in order, as `pool.positions`."""
+def order_pool(
+    pool: Pool, padded: NDArray[np.float64], count: int, on_grid: bool
+) -> tuple[Any, Any]:
+    """Fill `positions` and `records` with the first `count` of `found`. Returns their bounds."""
     for row in range(count):
         store(pool.records, (row, 0), load(padded, (pool.found[row], 0), 4))
-    order_by_position(pool.records, count, exactly, pool.sorter)
+    box = order_by_position(pool.records, count, on_grid, pool.sorter)
     for place in range(count):
-        pool.positions[place] = pool.found[pool.sorter.order[place]]
+        position = pool.positions[place] = pool.found[pool.sorter.order[place]]
+        store(pool.records, (place, 0), load(padded, (position, 0), 4))
+    return box
 
 
 @inline
@@ -87,35 +110,43 @@ def largest(vector: Any) -> float:
     return max(lane(size, 0), lane(size, 1), lane(size, 2))
 
 
+@inline
+def _tilt_range(pool: Pool, count: int, origin: Any, shift: Any) -> tuple[float, float]:
+    if largest(shift) == 0:
+        return 0.0, 0.0
+    least, most = np.inf, -np.inf
+    for place in range(count):
+        tilt = 2 * dot(shift, load(pool.records, (place, 0), 4) - origin)
+        least, most = tilt if tilt < least else least, tilt if tilt > most else most
+    return least, most
+
+
 @subroutine
-def sketch_pool(pool: Pool, count: int, cover: Cover, level: float, on_grid: bool) -> Frame:
-    """Sketch the candidates that `order_pool` has just ordered, which lie within `level`."""
+def sketch_pool(
+    pool: Pool, padded: NDArray[np.float64], count: int, cover: Cover, level: float, on_grid: bool
+) -> Frame:
+    """Order and sketch the `count` candidates that were found within `level`."""
+    low, high = order_pool(pool, padded, count, on_grid)
     origin, shift = (floor(cover.pivot), floor(cover.shift)) if on_grid else cover[:2]
-    extent = abs(cover.pivot - origin + shift - cover.shift) + cover.half_extent
-    least_tilt, most_tilt = np.inf, -np.inf
-    for row in range(count):
-        offset = load(pool.records, (row, 0), 4) - origin
-        tilt = 2 * dot(shift, offset)
-        extent = maximum(extent, abs(offset))
-        least_tilt = tilt if tilt < least_tilt else least_tilt
-        most_tilt = tilt if tilt > most_tilt else most_tilt
-    size = largest(extent)
+    anchors = abs(cover.pivot - origin + shift - cover.shift) + cover.half_extent
+    size = largest(maximum(anchors, maximum(high - origin, origin - low)))
+    least_tilt, most_tilt = _tilt_range(pool, count, origin, shift)
     # Keys beyond this range are cut off, which costs only time. A power of two loses no digits.
     span = max(2 * (max(level, most_tilt) - least_tilt), 1e-6 * size * size, 1e-250)
     scale = math.ldexp(1.0, (distance_bits(count) - math.frexp(span)[1]) // 2)
-    for place in range(count):
-        offset = load(pool.records, (pool.sorter.order[place], 0), 4) - origin
-        pool.sketch[3, place] = (2 * dot(shift, offset) - least_tilt) * scale * scale
-        offset *= scale
-        for axis in range(3):
-            pool.sketch[axis, place] = lane(offset, axis)
+    for first in range(0, count, LANES):
+        x, y, z = load_records(pool.records, first)
+        x, y, z = x - lane(origin, 0), y - lane(origin, 1), z - lane(origin, 2)
+        tilt = 2 * (x * lane(shift, 0) + y * lane(shift, 1) + z * lane(shift, 2)) - least_tilt
+        for row, values in enumerate((x, y, z, tilt * scale)):
+            store(pool.sketch, (row, first), convert(values * scale, np.float32))
     small = span < 2**21 and size < 2**23 and largest(shift) < 2**24
     return Frame(origin, shift, scale, size * scale, on_grid and small and scale >= 1, count)
 
 
 @inline
 def _add_axis(sketch: Any, axis: int, at: int, low: Any, high: Any, slope: Any, total: Any) -> Any:
-    coordinate = load(sketch, (axis, at), 8)
+    coordinate = load(sketch, (axis, at), WIDE)
     gap = coordinate - minimum(maximum(coordinate, lane(low, axis)), lane(high, axis))
     return fma(gap, gap, fma(coordinate, lane(slope, axis), total))
 
@@ -130,7 +161,7 @@ def choose(pool: Pool, frame: Frame, cover: Cover, level: float) -> int:
     limit, chosen = level * frame.scale * frame.scale + dot(slope, pivot) + error, 0
     for first in range(0, frame.candidates, WORD):
         length, outside = min(WORD, frame.candidates - first), 0
-        for offset in range(0, length, LANES):
+        for offset in range(0, length, WIDE):
             total = _add_axis(pool.sketch, 0, first + offset, low, high, slope, 0.0)
             total = _add_axis(pool.sketch, 1, first + offset, low, high, slope, total)
             total = _add_axis(pool.sketch, 2, first + offset, low, high, slope, total)
@@ -141,14 +172,17 @@ def choose(pool: Pool, frame: Frame, cover: Cover, level: float) -> int:
 
 
 @subroutine
-def nearest_candidate(pool: Pool, frame: Frame, spot: Any) -> int:
-    """The position in the pool that is nearest to `spot`, or nearly so."""
+def nearest_candidate(pool: Pool, frame: Frame, spot: Any) -> Any:
+    """The candidate that is nearest to `spot`, or nearly so."""
     moved = (spot - frame.origin + frame.shift) * frame.scale
     best, nearest = np.inf, 0
-    for place in range(frame.candidates):
-        squared = np.float64(pool.sketch[3, place])
+    for first in range(0, frame.candidates, WIDE):
+        squared = load(pool.sketch, (3, first), WIDE)
         for axis in range(3):
-            squared += (pool.sketch[axis, place] - lane(moved, axis)) ** 2
-        if squared < best:
-            best, nearest = squared, place
-    return pool.positions[nearest]
+            step = load(pool.sketch, (axis, first), WIDE) - lane(moved, axis)
+            squared = fma(step, step, squared)
+        if bit_mask(squared < best):
+            for offset in range(min(WIDE, frame.candidates - first)):
+                if lane(squared, offset) < best:
+                    best, nearest = lane(squared, offset), first + offset
+    return load(pool.records, (nearest, 0), 4)

@@ -4,35 +4,58 @@ A key holds a candidate's sketched distance², as an integer, above its place in
 a row per candidate and a lane per anchor.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, subroutine
-from pcqa_dist.simd import bit_mask, convert, fma, full, lane, load, minimum, shuffler, sqrt, store
+from pcqa_dist.simd import (
+    WIDE,
+    bit_mask,
+    convert,
+    fma,
+    full,
+    gather_rows,
+    lane,
+    load,
+    minimum,
+    sqrt,
+    unzip,
+    where,
+)
 from pcqa_dist.spatial.cover import dot
-from pcqa_dist.spatial.network import sort_columns, sort_keys
-from pcqa_dist.spatial.ordering import bits_for, set_key, settle
+from pcqa_dist.spatial.network import load_row, make_table, sort_columns, store_row
+from pcqa_dist.spatial.ordering import bits_for
 from pcqa_dist.spatial.pool import ROUNDING, Frame, Pool, distance_bits
-from pcqa_dist.spatial.tree import load_points
 
-_xyz_last = shuffler([3, 0, 1, 2])
+
+class Ranks(NamedTuple):
+    """Tables with a lane for each anchor of a group."""
+
+    keys: NDArray[np.int32]
+    exact: NDArray[np.float64]  # the true distance² of the first keys, or −1 where it can't matter
+    anchors: NDArray[np.float64]  # x, y and z
+
+
+def make_ranks(capacity: int, k: int) -> Ranks:
+    keys = make_table(capacity, np.int32)
+    return Ranks(keys, make_table(k + 1, np.float64), make_table(3, np.float64))
 
 
 @inline
 def squared_distance(
-    anchors: NDArray[np.float64], anchor: int, padded: NDArray[np.float64], position: int
+    anchors: NDArray[np.float64], anchor: int, points: NDArray[np.float64], row: int
 ) -> float:
     """The distance² that defines the order: dx² + dy² + dz² in float64, from left to right."""
-    step = load(padded, (position, 0), 4) - load(anchors, (anchor, 0), 4)
+    step = load(points, (row, 0), 4) - load(anchors, (anchor, 0), 4)
     return dot(step, step)
 
 
 @inline
-def _sketched(coordinates: Any, axis: int, frame: Frame) -> Any:
-    moved = coordinates - lane(frame.origin, axis) + lane(frame.shift, axis)
-    return convert(moved * frame.scale, np.float32)
+def place_of(ranks: Ranks, column: int, row: int) -> np.uint32:
+    """After `rank`, the place in the pool of an anchor's neighbour."""
+    return np.uint32(ranks.keys[np.uint64(row * WIDE + column)])
 
 
 @subroutine
@@ -40,48 +63,40 @@ def rank(
     anchors: NDArray[np.float64],
     start: int,
     stop: int,
-    padded: NDArray[np.float64],
     pool: Pool,
     frame: Frame,
     rows: int,
     k: int,
-    keys: NDArray[np.int32],
-) -> int:
-    """Order the first k of `rows` chosen candidates by (distance², x, y, z) for each anchor.
-
-    Returns the mask that takes the place out of a key.
-    """
-    place_bits = bits_for(frame.candidates)
-    place_mask, ceiling = (1 << place_bits) - 1, (1 << distance_bits(frame.candidates)) - 2
-    x, y, z = load_points(anchors, start)
-    x, y, z = _sketched(x, 0, frame), _sketched(y, 1, frame), _sketched(z, 2, frame)
-    sketch = pool.sketch
+    ranks: Ranks,
+) -> None:
+    """Find each anchor's first k of `rows` chosen candidates, by (distance², x, y, z)."""
+    place_bits, keys, sketch = bits_for(frame.candidates), ranks.keys, pool.sketch
+    ceiling = (1 << distance_bits(frame.candidates)) - 2
+    for column in range(WIDE):  # spare lanes repeat the last anchor
+        for axis in range(3):
+            ranks.anchors[axis * WIDE + column] = anchors[min(start + column, stop - 1), axis]
+    x, y, z = _sketched(ranks, 0, frame), _sketched(ranks, 1, frame), _sketched(ranks, 2, frame)
     for row in range(rows):
         place = np.uint32(pool.chosen[row])
         dx, dy, dz = x - sketch[0, place], y - sketch[1, place], z - sketch[2, place]
         squared = fma(dx, dx, fma(dy, dy, fma(dz, dz, sketch[3, place])))
-        store(keys, (row, 0), convert(minimum(squared, ceiling), np.int32) << place_bits | place)
-    wanted = min(k + 1, rows)
-    used = sort_columns(keys, rows, wanted)
+        store_row(keys, row, convert(minimum(squared, ceiling), np.int32) << place_bits | place)
+    used = sort_columns(keys, rows, min(k + 1, rows))
 
-    last = load(keys, (k - 1, 0), 8) >> place_bits
-    doubtful, tolerance = bit_mask(last == ceiling), full(np.int32(0), 8)
-    if not frame.exact:
+    last = load_row(keys, k - 1) >> place_bits
+    if not frame.exact or bit_mask(last == ceiling):
         tolerance = _tolerance(convert(last, np.float64) + 1, frame)
-        previous, closest = load(keys, (0, 0), 8) >> place_bits, tolerance + 1
-        for row in range(1, wanted):
-            current = load(keys, (row, 0), 8) >> place_bits
-            previous, closest = current, minimum(closest, current - previous)
-        doubtful |= bit_mask(closest <= tolerance)
-    for column in range(stop - start):
-        if doubtful >> column & 1:
-            rivals = min(lane(last + tolerance, column), ceiling) << place_bits | place_mask
-            count = _list_rivals(keys, column, k, used if k < rows else k, rivals, pool)
-            _measure(anchors, start + column, padded, pool, count, place_mask)
-            _order_records(pool, count, k, (lane(tolerance, column) + 1) << place_bits)
-            for row in range(k):
-                keys[row, column] = pool.found[pool.sorter.order[row]]
-    return place_mask
+        _settle_close_calls(pool, ranks, place_bits, k, rows, tolerance)
+        if k < rows:
+            _admit_rivals(pool, ranks, place_bits, k, used, minimum(last + tolerance, ceiling))
+    for row in range(k):
+        store_row(keys, row, load_row(keys, row) & (1 << place_bits) - 1)
+
+
+@inline
+def _sketched(ranks: Ranks, axis: int, frame: Frame) -> Any:
+    moved = load_row(ranks.anchors, axis) - lane(frame.origin, axis) + lane(frame.shift, axis)
+    return convert(moved * frame.scale, np.float32)
 
 
 @inline
@@ -100,61 +115,52 @@ def _tolerance(squared: Any, frame: Frame) -> Any:
 
 
 @inline
-def _list_rivals(
-    keys: NDArray[np.int32], column: int, k: int, used: int, rivals: int, pool: Pool
-) -> int:
-    """Put in `pool.found` the first k keys, and those unsorted ones that may belong among them."""
-    count = k
-    for row in range(k):
-        pool.found[row] = keys[row, column]
-    if k < used and keys[k, column] <= rivals:
-        for row in range(k, used):
-            if keys[row, column] <= rivals:
-                pool.found[count] = keys[row, column]
-                count += 1
-    return count
-
-
-@subroutine
-def _measure(
-    anchors: NDArray[np.float64],
-    anchor: int,
-    padded: NDArray[np.float64],
-    pool: Pool,
-    count: int,
-    place_mask: int,
+def _settle_close_calls(
+    pool: Pool, ranks: Ranks, place_bits: int, k: int, rows: int, tolerance: Any
 ) -> None:
-    """Make a record (distance², x, y, z) of each listed key."""
-    for row in range(count):
-        position = pool.positions[np.uint32(pool.found[row] & place_mask)]
-        store(pool.records, (row, 0), _xyz_last(load(padded, (position, 0), 4)))
-        pool.records[row, 0] = squared_distance(anchors, anchor, padded, position)
+    """Put the first k keys in their true order, measuring the rows that may be out of it."""
+    close_above, sketched = False, load_row(ranks.keys, 0) >> place_bits
+    for row in range(k):
+        below = load_row(ranks.keys, row + 1) >> place_bits
+        close_below = row + 1 < rows and bit_mask(below - sketched <= tolerance) != 0
+        store_row(ranks.exact, row, full(-1.0, WIDE))
+        if close_above or close_below:
+            _insert(pool, ranks, place_bits, row, load_row(ranks.keys, row))
+        close_above, sketched = close_below, below
+
+
+@inline
+def _admit_rivals(
+    pool: Pool, ranks: Ranks, place_bits: int, k: int, used: int, rivals: Any
+) -> None:
+    """Let each later key up to `rivals` take a place among the first k, if it truly has one."""
+    for row in range(k, used):
+        keys = load_row(ranks.keys, row)
+        close = keys >> place_bits <= rivals
+        if bit_mask(close):
+            # The other lanes may hold padding, so they offer the k-th again, which stays below it.
+            _insert(pool, ranks, place_bits, k, where(close, keys, load_row(ranks.keys, k - 1)))
+        elif row == k:  # this row is still in order: the rest are no nearer
+            return
 
 
 @subroutine
-def _order_records(pool: Pool, count: int, k: int, gap: int) -> None:
-    """Order the records, first roughly, by magnifying each run of keys less than `gap` apart.
-
-    On a grid in other units than its step, most distances tie but for their last bits, and `settle`
-    alone would be slow.
-    """
-    runs, run, widest = pool.sorter.spare, 0, 1e-290
-    runs[0] = 0
-    for row in range(1, count):
-        run = row if (row < k) & (pool.found[row] - pool.found[row - 1] >= gap) else run
-        runs[row] = run
-        width = abs(pool.records[row, 0] - pool.records[np.uint64(run), 0])
-        widest = width if width > widest else widest
-    row_bits = bits_for(count)
-    fine_bits = max(31 - row_bits - bits_for(k), 0)
-    middle = 0.5 * ((1 << fine_bits) - 1)
-    scale = middle / widest
-    for row in range(count):
-        fine = np.int64((pool.records[row, 0] - pool.records[runs[row], 0]) * scale + middle)
-        set_key(
-            pool.sorter,
-            row,
-            (np.int64(runs[row] if fine_bits else 0) << fine_bits | fine) << row_bits | row,
-        )
-    sort_keys(pool.sorter.keys, count, (1 << row_bits) - 1, pool.sorter.order)
-    settle(pool.sorter.order, pool.sorter.spare, count, pool.records, 4)
+def _insert(pool: Pool, ranks: Ranks, place_bits: int, row: int, key: Any) -> None:
+    """A step of insertion sort in every lane: measure a key, and move it up from `row`."""
+    place_mask = (1 << place_bits) - 1
+    x, y, z = unzip(gather_rows(pool.records, key & place_mask))
+    dx, dy = x - load_row(ranks.anchors, 0), y - load_row(ranks.anchors, 1)
+    dz = z - load_row(ranks.anchors, 2)
+    exact = dx * dx + dy * dy + dz * dz
+    arrived, here, exact_here = exact >= 0, key, exact
+    while row:
+        above, exact_above = load_row(ranks.keys, row - 1), load_row(ranks.exact, row - 1)
+        wins_tie = (exact == exact_above) & (key & place_mask < above & place_mask)
+        passes = (exact < exact_above) | wins_tie
+        if not bit_mask(passes):
+            break
+        store_row(ranks.keys, row, where(passes, above, where(arrived, key, here)))
+        store_row(ranks.exact, row, where(passes, exact_above, where(arrived, exact, exact_here)))
+        row, arrived, here, exact_here = row - 1, passes, above, exact_above
+    store_row(ranks.keys, row, where(arrived, key, here))
+    store_row(ranks.exact, row, where(arrived, exact, exact_here))

@@ -156,16 +156,16 @@ def probe(
                     stack[place], gaps[place] = tree.first_child[item - leaf_count] + child, gap
                     depth += 1
             continue
-        stop = tree.leaves[item + 1]
-        for start in range(tree.leaves[item], stop, LANES):
+        start, stop = tree.leaves[item], tree.leaves[item + 1]
+        own_grain = _squared_diagonal(tree.boxes, item) / (2 * (stop - start))
+        while start < stop and best > close * grain:
             x, y, z = load_points(tree.padded, start)
             squared = point_levels(cover, x, y, z)
             if bit_mask(squared < best):
                 for offset in range(LANES):
                     if (lane(squared, offset) < best) & (start + offset < stop):
-                        best, nearest = lane(squared, offset), start + offset
-        if tree.leaves[item] <= nearest < stop:
-            grain = _squared_diagonal(tree.boxes, item) / (2 * (stop - tree.leaves[item]))
+                        best, nearest, grain = lane(squared, offset), start + offset, own_grain
+            start += LANES
     return load(tree.padded, (nearest, 0), 4), grain
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcqa_dist.jit import kernel, subroutine
-from pcqa_dist.simd import LANES, WORD, bit_mask, load
+from pcqa_dist.simd import LANES, SET_BITS, WORD, bit_mask, load, permute, popcount, store
 from pcqa_dist.spatial.cover import box_cover, dot
 from pcqa_dist.spatial.pool import Pool, make_pool, order_pool
-from pcqa_dist.spatial.tree import Tree, append_bits, collect
+from pcqa_dist.spatial.tree import Tree, collect
 
 # Neighbours per instalment: enough to make a call worthwhile, few enough to stay in cache.
 _INSTALMENT = 2**20
@@ -51,7 +51,7 @@ def _search(
     index: NDArray[np.int32],
 ) -> tuple[int, bool]:
     """Returns how many anchors were done, and whether it was the pool that ran out of room."""
-    xyz = np.zeros((3, len(pool.found) + LANES))
+    xyz = np.empty((3, len(pool.found) + LANES))
     start, leaf, width = begin, 0, len(anchors)
     while start < leaves[-1]:
         while leaves[leaf + 1] <= start:
@@ -68,10 +68,10 @@ def _search(
                 return start - begin, True
             width = (stop - start + 1) // 2
             continue
-        order_pool(pool, tree.padded, count, np.bool_(True))
+        order_pool(pool, tree.padded, count, np.bool_(False))
         for place in range(count):
             for axis in range(3):
-                xyz[axis, place] = tree.padded[pool.positions[place], axis]
+                xyz[axis, place] = pool.records[place, axis]
         for anchor in range(start, stop):
             end = offsets[anchor - begin]
             if end + count + LANES > len(index):
@@ -94,16 +94,20 @@ def _append_ball(
     index: NDArray[np.int32],
     end: int,
 ) -> int:
-    x, y, z, inside = anchors[anchor, 0], anchors[anchor, 1], anchors[anchor, 2], 0
+    x, y, z = anchors[anchor, 0], anchors[anchor, 1], anchors[anchor, 2]
     for first in range(0, count, WORD):
         length, near = min(WORD, count - first), 0
+        # The pool is in the order of x, so its ends are often out of reach as a whole.
+        if max(xyz[0, first] - x, x - xyz[0, first + length - 1], 0.0) ** 2 > squared_radius:
+            continue
         for offset in range(0, length, LANES):
             at = first + offset
             dx, dy = load(xyz, (0, at), 8) - x, load(xyz, (1, at), 8) - y
             dz = load(xyz, (2, at), 8) - z
             near |= bit_mask(dx * dx + dy * dy + dz * dz <= squared_radius) << offset
-        if near:
-            inside = append_bits(pool.chosen, inside, first, near, length)
-    for place in range(inside):
-        index[np.uint64(end + place)] = pool.positions[np.uint32(pool.chosen[place])]
-    return end + inside
+        near &= (2 << (length - 1)) - 1
+        for offset in range(0, WORD if near else 0, LANES):
+            mask, positions = near >> offset & 255, load(pool.positions, first + offset, 8)
+            store(index, end, permute(positions, load(SET_BITS, (mask, 0), 8)))
+            end += popcount(mask)
+    return end

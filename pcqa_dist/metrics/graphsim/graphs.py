@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from pcqa_dist.metrics.graphsim.probes import NEIGHBOURS, probe_ranks, squared_reaches
 from pcqa_dist.metrics.shared.neighbourhoods import squared_distances
-from pcqa_dist.spatial.halo import Halo, Nearest
-from pcqa_dist.spatial.nearest import find_nearest
+from pcqa_dist.spatial.halo import Halo, search
 from pcqa_dist.spatial.points import Points, take_rows
 
 Floats = NDArray[np.float64]
@@ -86,21 +85,16 @@ def _squared_reach(ordered: Floats, centre: Floats) -> float:
         start, stop = (start + column.searchsorted(centre[axis], end) for end in ("left", "right"))
     xyz = np.insert(ordered, start, centre, axis=0)
     probes = Points.from_rows(xyz[probe_ranks(len(xyz))], {})
-    found = _nearest(Points.from_rows(xyz, {}), probes, NEIGHBOURS)
+    points = Points.from_rows(xyz, {})
+    found = search(points, probes, min(NEIGHBOURS, len(points)))
     return float(squared_reaches(probes, found, len(xyz)).max())
 
 
 def _pairs(fewer: Floats, more: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Each row of `fewer`, and the first of the nearest rows of `more`."""
     anchors, points = (Points.from_rows(xyz, {"row": np.arange(len(xyz))}) for xyz in (fewer, more))
-    nearest = _nearest(points, anchors, 1).index[:, 0].repeat(anchors.counts)
+    nearest = search(points, anchors, 1).index[:, 0].repeat(anchors.counts)
     return anchors.members["row"], points.members["row"][points.first[nearest]]
-
-
-def _nearest(points: Points, anchors: Points, k: int) -> Nearest:
-    on_grid, k = points.on_grid and anchors.on_grid, min(k, len(points))
-    found = find_nearest(points.tree, anchors.padded, anchors.leaves, k, on_grid=on_grid)
-    return Nearest(points, *found)
 
 
 def _agreement(a: Floats, b: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""PointPCA+'s 40 predictors, for `LANES` anchors at a time.
+"""PointPCA+'s 40 predictors, for `WIDE` anchors at a time.
 
 Numbers in comments are the paper's, from 1. No neighbourhood is ever rotated: its covariance is.
 """
@@ -10,31 +10,30 @@ from numpy.typing import NDArray
 
 from pcqa_dist.jit import inline, kernel, subroutine
 from pcqa_dist.metrics.pointpca_plus import moments
-from pcqa_dist.metrics.pointpca_plus.moments import Side, sum_colours, sum_geometry
+from pcqa_dist.metrics.pointpca_plus.moments import Side, sum_colours, sum_geometry, triple
 from pcqa_dist.metrics.shared.axes import (
     Matrix,
     Triple,
     apply,
     dot,
-    load_triple,
     principal_axes,
     scaled,
 )
 from pcqa_dist.metrics.shared.elementary import acute_angle, cbrt, log
-from pcqa_dist.simd import LANES, sqrt, store, where
+from pcqa_dist.simd import WIDE, sqrt, store, where
 
 _EPSILON = 2.0**-52
 # Without this floor, relative to a neighbourhood's total variance, round-off decides flat patches.
 _FLUSH = 1e-12
-_BATCH = 4 * LANES
+_BATCH = 32
 
 
 def predictors(a: Side, b: Side) -> NDArray[np.float64]:
     """(40, anchors): the predictors of each anchor, whose nearest neighbour in A is itself."""
     anchors, k = a.neighbours.shape
     values = np.empty((40, max(anchors, _BATCH)))
-    colours = np.zeros((2, k + k % 2), np.uint32)
-    _fill(a, b, np.zeros((moments.SUMS, 3, _BATCH)), colours, colours.view(np.uint8), values)
+    colours = np.zeros((2, k + -k % 4), np.uint32)
+    _fill(a, b, np.zeros((moments.SUMS, _BATCH, 4)), colours, colours.view(np.uint8), values)
     return values[:, :anchors]
 
 
@@ -54,7 +53,7 @@ def _fill(
         for column in range(count):
             sum_geometry(a, b, start + column, sums, column, colours)
             sum_colours(channels, sums, column)
-        for column in range(0, count, LANES):
+        for column in range(0, count, WIDE):
             _texture(sums, column, float(k), values, start + column)
             _geometry(sums, column, float(k), values, start + column)
 
@@ -111,16 +110,16 @@ def _decorrelation(variance_a: Any, variance_b: Any, covariance: Any) -> Any:
 
 
 @inline
-def _flushed(triple: Triple, total: Any) -> Triple:
-    x, y, z = triple
+def _flushed(values: Triple, total: Any) -> Triple:
+    x, y, z = values
     floor = _FLUSH * total
     x, y = where(abs(x) <= floor, 0.0, x), where(abs(y) <= floor, 0.0, y)
     return x, y, where(abs(z) <= floor, 0.0, z)
 
 
 @inline
-def _total(triple: Triple) -> Any:
-    return triple[0] + triple[1] + triple[2]
+def _total(values: Triple) -> Any:
+    return values[0] + values[1] + values[2]
 
 
 @subroutine
@@ -148,13 +147,10 @@ def _compare_spreads(a: Triple, b: Triple, covariances: Triple) -> tuple[Any, ..
 def _texture(
     sums: NDArray[np.float64], column: int, k: float, values: NDArray[np.float64], anchor: int
 ) -> None:
-    sum_a, sum_b = (
-        load_triple(sums, moments.COLOUR_A, column),
-        load_triple(sums, moments.COLOUR_B, column),
-    )
-    a = _centred(load_triple(sums, moments.COLOUR_SQUARES_A, column), sum_a, sum_a, k)
-    b = _centred(load_triple(sums, moments.COLOUR_SQUARES_B, column), sum_b, sum_b, k)
-    paired = _centred(load_triple(sums, moments.COLOUR_PAIRED, column), sum_a, sum_b, k)
+    sum_a, sum_b = triple(sums, moments.COLOUR_A, column), triple(sums, moments.COLOUR_B, column)
+    a = _centred(triple(sums, moments.COLOUR_SQUARES_A, column), sum_a, sum_a, k)
+    b = _centred(triple(sums, moments.COLOUR_SQUARES_B, column), sum_b, sum_b, k)
+    paired = _centred(triple(sums, moments.COLOUR_PAIRED, column), sum_a, sum_b, k)
     spreads = _compare_spreads(a, b, paired)
     _put(values, 1, anchor, _similarities(scaled(sum_a, 1 / k), scaled(sum_b, 1 / k)))
     _put(values, 4, anchor, spreads[:6])
@@ -178,29 +174,17 @@ def _length_and_offsets(p: Triple) -> Triple:
 def _geometry(
     sums: NDArray[np.float64], column: int, k: float, values: NDArray[np.float64], anchor: int
 ) -> None:
-    sum_a, sum_b = (
-        load_triple(sums, moments.SUM_A, column),
-        load_triple(sums, moments.SUM_B, column),
-    )
-    squares, mixed = (
-        load_triple(sums, moments.SQUARES_A, column),
-        load_triple(sums, moments.MIXED_A, column),
-    )
+    sum_a, sum_b = triple(sums, moments.SUM_A, column), triple(sums, moments.SUM_B, column)
+    squares, mixed = triple(sums, moments.SQUARES_A, column), triple(sums, moments.MIXED_A, column)
     own = _covariance(squares, mixed, sum_a, sum_a, k)
     frame = principal_axes(own)[1:]
-    squares, mixed = (
-        load_triple(sums, moments.SQUARES_B, column),
-        load_triple(sums, moments.MIXED_B, column),
-    )
+    squares, mixed = triple(sums, moments.SQUARES_B, column), triple(sums, moments.MIXED_B, column)
     other = _rotated(frame, _covariance(squares, mixed, sum_b, sum_b, k))
-    squares, mixed = (
-        load_triple(sums, moments.PAIRED, column),
-        load_triple(sums, moments.PAIRED_MIXED, column),
-    )
-    paired = _rotated(frame, _covariance(squares, mixed, sum_a, sum_b, k))
+    along, mixed = triple(sums, moments.PAIRED, column), triple(sums, moments.PAIRED_MIXED, column)
+    paired = _rotated(frame, _covariance(along, mixed, sum_a, sum_b, k))
 
     # Positions in the frame, whose origin is the centroid of the A neighbourhood.
-    step = _in_frame(frame, load_triple(sums, moments.STEP, column))
+    step = _in_frame(frame, triple(sums, moments.STEP, column))
     point = _in_frame(frame, scaled(sum_a, -1 / k))
     nearest = point[0] + step[0], point[1] + step[1], point[2] + step[2]
     rest = _in_frame(frame, scaled(sum_b, 1 / k))

@@ -10,6 +10,7 @@ from pcqa_dist.metrics.shared.axes import load_triple, principal_axes
 from pcqa_dist.simd import LANES, fma, full, lane, load, shuffler, store
 from pcqa_dist.spatial.halo import Balls, Nearest
 from pcqa_dist.spatial.points import Points
+from pcqa_dist.spatial.ranking import squared_distance
 
 # (x, y, z) becomes (y, z, x), whose product with the original is (xy, yz, zx).
 _rolled = shuffler([1, 2, 0, 3])
@@ -91,9 +92,7 @@ def _squared_distances(
 ) -> None:
     for anchor in range(index.shape[0]):
         for rank in range(index.shape[1]):
-            step = load(padded, (index[anchor, rank], 0), 4) - load(anchors, (anchor, 0), 4)
-            step *= step
-            squared[anchor, rank] = lane(step, 0) + lane(step, 1) + lane(step, 2)
+            squared[anchor, rank] = squared_distance(anchors, anchor, padded, index[anchor, rank])
 
 
 @kernel
