@@ -2,7 +2,7 @@
 
 import traceback
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from pcqa_dist.engine.progress import Advance
 from pcqa_dist.engine.rounds import Places, Rounds
 from pcqa_dist.errors import PcqaError
 from pcqa_dist.metrics.base import Metric
-from pcqa_dist.metrics.stages import Waiter
+from pcqa_dist.metrics.stages import CloudRef, Waiter
+
+if TYPE_CHECKING:
+    from pcqa_dist.engine.journal import Journal
 
 
 @dataclass
@@ -26,11 +29,17 @@ class Outcome:
     error: Exception | None = None
 
 
+Outcomes = dict[str, Outcome]  # by result key
+
+
 @dataclass(frozen=True)
 class Destination:
-    """Where a batch's results and working files go. Each is None if there is no such place."""
+    """Where a batch's results and working files go. Each is None if there is no such place.
 
-    journal: Any = None
+    `slot` is the number of the batch's record in the journal.
+    """
+
+    journal: "Journal | None" = None
     slot: int = 0
     work: str | None = None
     maps: str | None = None
@@ -50,8 +59,8 @@ def steps_of(batch: Batch) -> float:
 
 def score_batch(
     batch: Batch, destination: Destination, executor: Executor, advance: Advance = lambda _: None
-) -> dict[str, Outcome]:
-    """Compute a batch and commit it to the journal. Returns the outcomes by result key."""
+) -> Outcomes:
+    """Compute a batch and commit it to the journal."""
     clouds = Clouds(executor, advance)
     refs = clouds.load(batch.inputs, {key: destination.tiles(key) for key in batch.to_tile})
     places = Places(
@@ -98,10 +107,13 @@ def _detached(error: Exception) -> Exception:
     return error.with_traceback(None)
 
 
-async def _measure(metric: Metric, reference: Any, distorted: Any) -> dict[str, Any]:
-    for cloud in (reference, distorted):
-        if isinstance(cloud, Exception):
-            raise cloud
+async def _measure(
+    metric: Metric, reference: CloudRef | Exception, distorted: CloudRef | Exception
+) -> dict[str, Any]:
+    if isinstance(reference, Exception):
+        raise reference
+    if isinstance(distorted, Exception):
+        raise distorted
     result = await metric.measure(reference, distorted)
     values = {name: v.item() if isinstance(v, np.generic) else v for name, v in result.items()}
     settings = {name: value for name, value in metric.settings().items() if name not in values}

@@ -1,20 +1,27 @@
 """The clouds of one batch: loading them, and keeping the handles by which tasks reach them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dask.task_spec import TaskRef
 
 from pcqa_dist.engine.executors import Executor
 from pcqa_dist.engine.graph import Graph, attempt
+from pcqa_dist.engine.held import HeldCloud
 from pcqa_dist.engine.inputs import CloudInput, hold_arrays, hold_file, require_unchanged
 from pcqa_dist.engine.jobs import hold_rows
 from pcqa_dist.engine.progress import Advance
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.metrics.stages import CloudRef
 
+if TYPE_CHECKING:
+    from pcqa_dist.engine.tiled import TiledCloud
+    from pcqa_dist.engine.tiling import Pieces
+
 # The progress that loading stands for, where a stage over a cloud stands for 1.
 HOLDING_STEPS, TILING_STEPS = 0.2, 1.0
+
+Loaded = CloudRef | Exception
 
 
 class Clouds:
@@ -25,8 +32,8 @@ class Clouds:
         self.handles: dict[str, Any] = {}
         self.tiled: set[str] = set()
 
-    def load(self, inputs: Sequence[CloudInput], tiles: dict[str, str]) -> dict[str, Any]:
-        """Each input's `CloudRef` or exception, by key. Those in `tiles` are tiled to that path."""
+    def load(self, inputs: Sequence[CloudInput], tiles: dict[str, str]) -> dict[str, Loaded]:
+        """Each input by key. Those in `tiles` are tiled to that path."""
         graph, tasks = Graph(), {}
         for cloud in {cloud.key: cloud for cloud in inputs}.values():
             if isinstance(cloud.origin, Cloud):
@@ -46,7 +53,7 @@ class Clouds:
 
     def compute(
         self, graph: Graph, clouds: dict[str, tuple[str, TaskRef]], others: Sequence[TaskRef] = ()
-    ) -> tuple[dict[str, Any], list[Any]]:
+    ) -> tuple[dict[str, Loaded], list[Any]]:
         """Run a graph that makes `clouds`, each a (name, task) by key, and fetch `others` too."""
         refs = [graph.attempt("describe", _describe, key, *cloud) for key, cloud in clouds.items()]
         sources = [task for _, task in clouds.values()]
@@ -54,7 +61,7 @@ class Clouds:
         self.handles.update(zip(clouds, kept, strict=True))
         return dict(zip(clouds, fetched, strict=False)), fetched[len(refs) :]
 
-    def gather_stored_rows(self, key: str, name: str, path: str, rows: Any) -> Any:
+    def gather_stored_rows(self, key: str, name: str, path: str, rows: "Pieces") -> Loaded:
         """Make a cloud of rows that lie on a shelf: in memory if it is small, else at `path`."""
         from pcqa_dist.engine.tiling import Tiler
 
@@ -84,11 +91,11 @@ class Clouds:
         return graph.attempt("open_tiles", TiledCloud.open, path)
 
 
-def _hold_stored_rows(name: str, rows: Any) -> Any:
+def _hold_stored_rows(name: str, rows: "Pieces") -> HeldCloud:
     return hold_rows(name, rows.tables())
 
 
-def _describe(key: str, name: str, source: Any) -> CloudRef:
+def _describe(key: str, name: str, source: "HeldCloud | TiledCloud") -> CloudRef:
     facts = {
         n: tuple(fact) if isinstance(fact, list) else fact for n, fact in source.facts().items()
     }

@@ -6,28 +6,35 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from numbers import Integral
 from sys import modules
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dask
 from dask.local import get_async, synchronous_executor
 from dask.system import CPU_COUNT
 from dask.task_spec import TaskRef
 
-from pcqa_dist.engine import resources as sizing
 from pcqa_dist.engine.graph import Graph
+from pcqa_dist.engine.limits import default_memory, parse_memory
 from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.progress import Advance, progress_bar
-from pcqa_dist.engine.resources import Resources
+from pcqa_dist.engine.resources import Resources, memory_for_points, threads_that_fit
 from pcqa_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Executor:
-    """Runs graphs in this process: on a pool of threads, or without one in the calling thread."""
+    """Runs graphs in the calling thread. Subclasses use a pool of threads, or a cluster."""
 
     remote = False
 
-    def __init__(self, resources: Resources, pool: ThreadPoolExecutor | None = None) -> None:
-        self.resources, self._pool = resources, pool
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+
+    def set_aside(self, task_bytes: int) -> None:
+        """Before the work, allow for what each running task will take beside its points."""
+        self.resources = self.resources.without(task_bytes)
 
     def compute(
         self,
@@ -43,7 +50,7 @@ class Executor:
                 advance(graph.steps[key])
 
         results = get_async(
-            (self._pool or synchronous_executor).submit,
+            self._start_task,
             self.resources.slots,
             graph.tasks,
             [task.key for task in (*fetch, *keep)],
@@ -70,7 +77,7 @@ class Executor:
         return {"this process": function()}
 
     def check_access(self, files: Sequence[str], folders: Sequence[str]) -> None:
-        """See that workers can read these files, and see these folders, before they need to."""
+        """See that workers can reach these files and folders, before they need to."""
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
         """Run `function(*args)` as a single task. Only a `remote` executor is asked to."""
@@ -80,12 +87,32 @@ class Executor:
         return False
 
     def watch(self) -> None:
-        """Called now and then during a long wait; raises if the work cannot go on."""
+        """Raises if the work cannot go on. Called during long waits, and as results come in."""
 
     def cancel(self) -> None:
         """Drop the tasks that have not started."""
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+
+    def _start_task(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        return synchronous_executor.submit(function, *args)
+
+
+class ThreadExecutor(Executor):
+    """Runs graphs on as many threads as the memory allows. Graphs that run at once share them."""
+
+    def __init__(self, resources: Resources) -> None:
+        super().__init__(resources)
+        self.set_aside(0)
+
+    def set_aside(self, task_bytes: int) -> None:
+        threads = threads_that_fit(self.resources.slots, self.resources.process_memory, task_bytes)
+        self.resources = self.resources.on_threads(threads).without(task_bytes)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="pcqa")
+
+    def cancel(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _start_task(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        return self._pool.submit(function, *args)
 
 
 @contextmanager
@@ -95,13 +122,13 @@ def open_executor(
     chunk_points: int | None = None,
     scheduler: str | os.PathLike[str] | None = None,
     scratch: str | os.PathLike[str] | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
 ) -> Iterator[Executor]:
     """Use `client`, or `scheduler`, or the current Dask client, or else threads."""
     for name, number in (("workers", workers), ("chunk_points", chunk_points)):
         if number is not None and not (isinstance(number, Integral) and number >= 1):
             raise InputError(f"{name}={number!r} is unusable; give a whole number from 1 up.")
-    memory = None if memory_limit is None else sizing.parse_memory(memory_limit)
+    memory = None if memory_limit is None else parse_memory(memory_limit)
     folder = None if scratch is None else absolute(scratch)
     if client is None and scheduler is None:
         client = _current_client()
@@ -111,17 +138,15 @@ def open_executor(
         with open_cluster(client, scheduler, workers, memory, chunk_points, folder) as cluster:
             yield cluster
         return
-    usable = sizing.memory_for_points(memory or sizing.default_memory())
-    threads = sizing.threads_that_fit(workers or CPU_COUNT, usable)
-    resources = Resources(threads, usable, usable // threads, chunk_points, folder)
-    executor = Executor(resources, ThreadPoolExecutor(threads, thread_name_prefix="pcqa"))
+    usable = memory_for_points(memory or default_memory())
+    executor = ThreadExecutor(Resources(workers or CPU_COUNT, usable, usable, chunk_points, folder))
     try:
         yield executor
     finally:
         executor.cancel()
 
 
-def _current_client() -> Any:
+def _current_client() -> "Client | None":
     """The user's default client. If there is one, `distributed` is already imported."""
     if "distributed" not in modules or dask.config.get("scheduler", None) != "dask.distributed":
         return None

@@ -7,7 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import fsspec
+import numpy as np
 import zarr
+from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+from numpy.typing import NDArray
 from zarr.abc.store import Store
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.buffer.cpu import Buffer
@@ -25,9 +29,11 @@ def zarr_store(path: str) -> Store:
         return LocalStore(path)
     try:
         # Other machines write here too, so a remembered listing would be wrong.
-        return FsspecStore.from_url(path, storage_options={"use_listings_cache": False})
+        system, key = fsspec.url_to_fs(path, use_listings_cache=False)
     except (ImportError, ValueError) as error:
         raise InputError(f"{path}: cannot use this URL ({error}).") from error
+    # `FsspecStore.from_url` would open a session for each thread, and close none of them.
+    return FsspecStore(AsyncFileSystemWrapper(system, asynchronous=True), path=key)
 
 
 def names_in(path: str) -> list[str]:
@@ -43,7 +49,7 @@ def remove(path: str) -> None:
         sync(store.delete_dir(name) if names_in(path) else store.delete(name))
 
 
-def read_object(path: str) -> Any:
+def read_object(path: str) -> NDArray[np.uint8] | None:
     """A file's bytes, or None if there is no such file."""
     parent, _, name = path.rpartition("/")
     store, prototype = zarr_store(parent), default_buffer_prototype()

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from dask.task_spec import Task, TaskRef
+from dask.typing import Key
 
-from pcqa_dist.engine.resources import reuse_freed_memory
+from pcqa_dist.engine.allocator import reuse_freed_memory
 from pcqa_dist.errors import ClusterError, StorageError
 from pcqa_dist.version import __version__
 
@@ -15,11 +16,11 @@ FATAL = (StorageError, ClusterError)
 
 
 class Graph:
-    """Tasks, the share of the progress that some of them stand for, and what is wanted of them."""
+    """Tasks, and the share of the progress that some of them stand for."""
 
     def __init__(self) -> None:
-        self.tasks: dict[Any, Task] = {}
-        self.steps: dict[Any, float] = {}
+        self.tasks: dict[Key, Task] = {}
+        self.steps: dict[Key, float] = {}
         # Keys are never reused, so a cluster cannot answer with a result from an older file.
         self._token = uuid.uuid4().hex
 
@@ -51,7 +52,7 @@ def attempt(function: Callable[..., Any], *args: Any) -> Any:
 
 
 def in_version(version: str, function: Callable[..., Any], *args: Any) -> Any:
-    """Workers are checked before a run, but others may join it later."""
+    """A worker that has only just joined must not compute with another version."""
     if version != __version__:
         raise ClusterError(
             f"A worker runs pcqa_dist {__version__}, not {version}; install one version everywhere."

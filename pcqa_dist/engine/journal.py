@@ -7,13 +7,17 @@ moment, and two writers cannot spoil each other's results.
 import logging
 import time
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pcqa_dist.engine.folders import make_group, names_in, remove
-from pcqa_dist.engine.rows import Entry, as_record, merge_entries
+from pcqa_dist.engine.rows import Entry, Row, as_record, merge_entries
 from pcqa_dist.engine.shelf import Shelf
 from pcqa_dist.errors import DamageError
+
+if TYPE_CHECKING:
+    from pcqa_dist.engine.batch import Outcomes
 
 _log = logging.getLogger(__name__)
 
@@ -44,12 +48,12 @@ class Journal:
     def shelf(self, name: str) -> Shelf:
         return Shelf(f"{self.path}/{name}")
 
-    def commit(self, slot: int, outcomes: dict[str, Any], chunks: dict[str, Any]) -> None:
+    def commit(self, slot: int, outcomes: "Outcomes", chunks: dict[str, Any]) -> None:
         if chunks:
             self.shelf("chunks").put(slot, chunks)
         self.shelf("results").put(slot, {key: as_record(o) for key, o in outcomes.items()})
 
-    def finish(self, predictions: dict[str, Any]) -> None:
+    def finish(self, predictions: dict[str, Row]) -> None:
         self.shelf("run").put(_PREDICTIONS, predictions)
 
 
@@ -84,6 +88,22 @@ class History:
             history._replay(Journal(f"{runs}/{name}"))
         return history
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether everything that was asked for has a result or a failure."""
+        return all(key in self.results for key in _keys_of(self.entries.values()))
+
+    def current_keys(self) -> set[str]:
+        """The results that any run has asked for on clouds that a stimulus still has."""
+        current = {tuple(entry["inputs"] or ()) for entry in self.entries.values()}
+        entries = (entry for plan in self.plans for entry in plan["entries"])
+        return _keys_of(entry for entry in entries if tuple(entry["inputs"] or ()) in current)
+
+    def map_groups(self, keys: Iterable[str]) -> set[str]:
+        """The names of the groups that hold the maps of these results."""
+        maps = (self.results.get(key, {}).get("maps") or () for key in keys)
+        return {each["group"] for own in maps for each in own}
+
     def discard_damage(self) -> None:
         for shelf, number, _ in self.damaged:
             _log.warning("%s: record %d is damaged, and is discarded.", shelf.path, number)
@@ -107,6 +127,10 @@ class History:
             except DamageError as error:
                 self.damaged.append((shelf, number, error))
         return {number: record for number, record in records.items() if record is not None}
+
+
+def _keys_of(entries: Iterable[Entry]) -> set[str]:
+    return {asked["key"] for entry in entries for asked in entry["metrics"].values()}
 
 
 def _run_names(runs: str) -> list[str]:

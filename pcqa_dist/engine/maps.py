@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from pcqa_dist.engine.folders import make_group, writing, zarr_store
+
+if TYPE_CHECKING:
+    import xarray
 
 _CODECS = [BloscCodec(cname="lz4", shuffle="shuffle"), Crc32cCodec()]
 
@@ -54,8 +57,8 @@ class MapWriter:
                 array[start : start + len(rows)] = rows
 
 
-def open_map(paths: Sequence[str]) -> Any:
-    """A lazy `xarray.Dataset` of groups over the same points: their values, with x, y, z."""
+def open_map(paths: Sequence[str]) -> "xarray.Dataset":
+    """The values of groups over the same points, with x, y, z, as lazy arrays."""
     import dask.array
     import xarray
 

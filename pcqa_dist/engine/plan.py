@@ -73,7 +73,13 @@ class Batch:
 
 
 def field_bytes(pairs: Sequence[Pair]) -> int:
+    """What the metrics add to each point, for the pair that needs the most."""
     return max(sum(metric.bytes_per_point for metric in pair.metrics) for pair in pairs)
+
+
+def task_bytes(pairs: Sequence[Pair]) -> int:
+    """Metrics with such a cost share their pictures, so the largest stands for all."""
+    return max((metric.bytes_per_task for pair in pairs for metric in pair.metrics), default=0)
 
 
 def plan_batches(

@@ -1,10 +1,13 @@
 """Rows of results, put together from what was asked for and what has been computed."""
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from pcqa_dist.errors import PcqaError
 from pcqa_dist.metrics.base import NoColourError
+
+if TYPE_CHECKING:
+    from pcqa_dist.engine.batch import Outcome
 
 Row = dict[str, Any]
 NOTE = "predicted_mos.note"
@@ -38,7 +41,7 @@ def failure_text(error: Exception) -> dict[str, Any]:
     return {"error": " ".join(text.split()), "no_colour": isinstance(error, NoColourError)}
 
 
-def as_record(outcome: Any) -> dict[str, Any]:
+def as_record(outcome: "Outcome") -> dict[str, Any]:
     if outcome.error is not None:
         return failure_text(outcome.error)
     return {"values": outcome.values, "maps": outcome.maps}

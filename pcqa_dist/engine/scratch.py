@@ -7,15 +7,19 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from dask.utils import format_bytes
 
 from pcqa_dist.engine.executors import Executor
+from pcqa_dist.engine.inputs import digest
 from pcqa_dist.engine.plan import Batch, field_bytes
 from pcqa_dist.engine.resources import ROW_BYTES
 from pcqa_dist.errors import StorageError
 from pcqa_dist.io.paths import is_url
+
+if TYPE_CHECKING:
+    from pcqa_dist.engine.store import Store
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +27,9 @@ TILING_DISK_BYTES = 2 * ROW_BYTES  # a point is in a bucket, and then in its til
 
 
 @contextmanager
-def work_folder(batches: Sequence[Batch], executor: Executor, store: Any) -> Iterator[str | None]:
+def work_folder(
+    batches: Sequence[Batch], executor: Executor, store: "Store | None"
+) -> Iterator[str | None]:
     """A folder of our own for what is half done; None if nothing needs one.
 
     With a store, it outlives a run that is stopped, and the next run finds it again.
@@ -36,7 +42,7 @@ def work_folder(batches: Sequence[Batch], executor: Executor, store: Any) -> Ite
 
     scratch = executor.resources.scratch if on_disk else None
     if store is not None:
-        path = f"{scratch}/pcqa-{store.id}" if scratch else f"{store.path}/_work"
+        path = _claim(f"{scratch}/pcqa-{digest(store.id)}", store) if scratch else store.work
     elif scratch:
         path = f"{scratch}/pcqa-{uuid.uuid4().hex}"
     else:
@@ -57,6 +63,19 @@ def work_folder(batches: Sequence[Batch], executor: Executor, store: Any) -> Ite
         if finished or store is None:
             with suppress(StorageError):
                 remove(path)
+                if store:
+                    remove(store.work)
+
+
+def _claim(path: str, store: "Store") -> str:
+    """Work outside a store stands only as long as its mark in `_work`, as half-written maps do."""
+    from pcqa_dist.engine.folders import make_group, names_in, remove
+
+    mark = f"{store.work}/scratch-{digest(path)}"
+    if not names_in(mark):
+        remove(path)
+        make_group(mark)
+    return path
 
 
 def require_room(path: str, needed: int) -> None:

@@ -1,5 +1,6 @@
 """Stores of results: a journal of runs, a table derived from it, and per-point maps."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,31 +15,32 @@ from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.rows import Row, align, make_row
 from pcqa_dist.engine.table import write_root, write_table
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.paths import is_url
+from pcqa_dist.io.paths import PathLike, is_url
 
 FORMAT = {"pcqa_format": "results", "pcqa_format_version": 1}
+_MAP_GROUP = re.compile("[0-9a-f]{12}-[0-9a-f]{12}")  # whatever else is there is the user's
 
 
-def is_store(path: Any) -> bool:
+def is_store(path: PathLike) -> bool:
     return folders.group_attributes(absolute(path)).get("pcqa_format") == FORMAT["pcqa_format"]
 
 
-def read_history(path: Any) -> History:
+def read_history(path: PathLike) -> History:
     """Everything that a store has recorded. Raises if any of it is damaged."""
     path = absolute(path)
     _read_id(path)
-    history = History.read(f"{path}/_runs")
+    history = _replay(path)
     for _, _, error in history.damaged:
         raise error
     return history
 
 
-def read_rows(path: Any) -> list[Row]:
+def read_rows(path: PathLike) -> list[Row]:
     """A row for each stimulus of each run so far, also of one that was interrupted."""
     return _rows(read_history(path))
 
 
-def read_provenance(path: Any) -> dict[str, Any]:
+def read_provenance(path: PathLike) -> dict[str, Any]:
     """The store's format, and for each run its time, package version, metrics and model."""
     return _provenance(read_history(path))
 
@@ -47,13 +49,12 @@ class Store:
     """A store that is open for one run. `journal` is that run's, once it has begun."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.id = path, _read_id(path)
-        self.history = History.read(f"{path}/_runs")
+        self.path, self.id, self.work = path, _read_id(path), f"{path}/_work"
+        self.history = _replay(path)
         self.history.discard_damage()
         self.journal: Journal | None = None
 
-    @property
-    def maps(self) -> str:
+    def make_maps_folder(self) -> str:
         folders.make_group(f"{self.path}/_maps")
         return f"{self.path}/_maps"
 
@@ -67,14 +68,27 @@ class Store:
         is_repeat = (plan | {"predictions": predictions}).items() <= last.items()
         if self.journal or not is_repeat:
             (self.journal or self.begin(plan)).finish(predictions)
-            self.history = History.read(f"{self.path}/_runs")
+            self.history = _replay(self.path)
+        self._prune()
         write_table(
             self.path, _provenance(self.history) | {"pcqa_id": self.id}, _rows(self.history)
         )
 
+    def _prune(self) -> None:
+        """Remove the maps of clouds that have changed, and what stopped runs have half done."""
+        history = self.history
+        stale = set(filter(_MAP_GROUP.fullmatch, folders.names_in(f"{self.path}/_maps")))
+        # At a URL there is no lock, so what is half done may be another writer's.
+        if history.is_complete and not is_url(self.path):
+            folders.remove(self.work)  # first, since it says which chunks of a map are written
+        else:
+            stale &= history.map_groups(history.results)
+        for group in stale - history.map_groups(history.current_keys()):
+            folders.remove(f"{self.path}/_maps/{group}")
+
 
 @contextmanager
-def open_store(path: Any) -> Iterator[Store]:
+def open_store(path: PathLike) -> Iterator[Store]:
     """Open a store for writing, or make one. Any other folder is refused, and left untouched."""
     path = absolute(path)
     if not is_store(path):
@@ -85,6 +99,15 @@ def open_store(path: Any) -> Iterator[Store]:
         if not is_store(path):
             write_root(path, FORMAT | {"pcqa_id": uuid.uuid4().hex})
         yield Store(path)
+
+
+def _replay(path: str) -> History:
+    """The journal, in which a result whose maps have been removed counts as having none."""
+    history, present = History.read(f"{path}/_runs"), set(folders.names_in(f"{path}/_maps"))
+    for key, result in history.results.items():
+        if not history.map_groups([key]) <= present:
+            result["maps"] = None
+    return history
 
 
 def _require_vacant(path: str) -> None:

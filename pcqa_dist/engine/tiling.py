@@ -21,7 +21,8 @@ from pcqa_dist.engine.progress import Advance
 from pcqa_dist.engine.resources import ROW_BYTES
 from pcqa_dist.engine.shelf import Shelf
 from pcqa_dist.engine.tiled import FORMAT, is_tiled, pack
-from pcqa_dist.io.clouds import open_cloud
+from pcqa_dist.io.clouds import Part, open_cloud
+from pcqa_dist.io.surveys import Rules
 from pcqa_dist.spatial.points import Columns, join_columns, take_rows
 from pcqa_dist.spatial.splits import Splits, choose_splits, cut_into_blocks, route
 
@@ -41,8 +42,8 @@ class Feed(Protocol):
 
 @dataclass(frozen=True)
 class _FilePart:
-    part: Any
-    rules: Any
+    part: Part
+    rules: Rules
 
     def tables(self) -> Iterator[Columns]:
         return map(rows_of, self.part.blocks(self.rules))
@@ -104,7 +105,7 @@ class Tiler:
         surveys = [graph.add("survey", part.survey, every, steps=steps) for part in parts]
         found, _ = self._executor.compute(graph, surveys, advance=self._advance)
         rules = file.settle(found)
-        splits = self._choose_splits(file.count, *(survey.sample for survey in found))
+        splits = _split(self._buckets_for(file.count), *(survey.sample for survey in found))
         (buckets,) = self._deal(0, [([_FilePart(part, rules) for part in parts], splits)])
         self.tile_buckets(buckets)
 
@@ -128,13 +129,10 @@ class Tiler:
         remove(f"{self._path}/_work")
 
     def _buckets_for(self, count: int) -> int:
-        return min(_FAN_OUT, math.ceil(count / self._tile_points))
+        return min(_FAN_OUT, max(1, math.ceil(count / self._tile_points)))
 
     def _sample_step(self, count: int) -> int:
-        return max(1, count // (max(1, self._buckets_for(count)) * _SAMPLES_PER_BUCKET))
-
-    def _choose_splits(self, count: int, *samples: NDArray[np.float64]) -> Splits:
-        return choose_splits(np.concatenate(samples), max(1, self._buckets_for(count)))
+        return max(1, count // (self._buckets_for(count) * _SAMPLES_PER_BUCKET))
 
     def _sample(self, buckets: list[Pieces], feeds: list[list[Pieces]]) -> list[Splits]:
         graph, tasks = Graph(), []
@@ -202,6 +200,7 @@ def _deal(feed: Feed, splits: Splits, shelf: Shelf, task: int, most: int) -> lis
 
 
 def _joined(tables: Iterator[Columns], least: int) -> Iterator[Columns]:
+    """The same rows in tables of `least` or more, as float32 where that loses nothing."""
     waiting: list[Columns] = []
     for table in tables:
         with np.errstate(over="ignore"):

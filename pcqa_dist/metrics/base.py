@@ -55,6 +55,8 @@ class Metric:
         Roughly how many stages over a cloud `measure` awaits; only the progress bar uses it.
     bytes_per_point : int
         The memory that its fields and rebuilt clouds take, per point of the pair.
+    bytes_per_task : int
+        The memory that each of its running tasks may take however few its points, as for a picture.
     alias : str or None
         The option `as`: the prefix of the metric's columns, if not its name.
     """
@@ -65,6 +67,7 @@ class Metric:
     values: ClassVar[tuple[Value, ...]]
     passes: ClassVar[float] = 1
     bytes_per_point: ClassVar[int] = 0
+    bytes_per_task: ClassVar[int] = 0
 
     alias: str | None = dataclasses.field(default=None, repr=False, compare=False)
 

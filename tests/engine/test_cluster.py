@@ -10,6 +10,8 @@ from distributed import Client, LocalCluster
 
 import pcqa_dist
 from pcqa_dist.engine import cluster as engine_cluster
+from pcqa_dist.engine import workers
+from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import ClusterError
 from tests.support import clouds
 from tests.support.runs import METRIC, assert_same_values
@@ -38,7 +40,7 @@ def test_the_current_client_is_used_for_arrays_and_relative_paths(cluster, tmp_p
 
 
 def test_another_version_is_reported_before_the_work(manifest, cluster, spy, monkeypatch):
-    monkeypatch.setattr(engine_cluster, "__version__", "0.0.1")
+    monkeypatch.setattr(workers, "__version__", "0.0.1")
     with pytest.raises(ClusterError, match=r"worker tcp.* but this is pcqa_dist 0\.0\.1"):
         pcqa_dist.run(manifest, metrics=spy, client=cluster)
     assert not spy.slabs()
@@ -53,6 +55,23 @@ def test_an_input_that_workers_cannot_see_is_reported(manifest, cluster, spy):
             pcqa_dist.score(*["/proc/self/fd/777"] * 2, metrics=spy, client=cluster)
     finally:
         os.close(777)
+
+
+def test_a_worker_that_joins_late_is_checked_too(tmp_path):
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    options |= {"processes": False, "worker_dashboard_address": "127.0.0.1:0"}
+    (tmp_path / "store").mkdir()
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as growing,
+        open_executor(scheduler=growing.scheduler_address) as executor,
+    ):
+        executor.check_access([], [str(tmp_path / "store")])
+        (tmp_path / "store").rmdir()
+        assert executor.map("abs", abs, [-1]) == [1]  # the first worker is not asked again
+        growing.scale(2)
+        growing.wait_for_workers(2)
+        with pytest.raises(ClusterError, match=r"store: the worker .* cannot see"):
+            executor.map("abs", abs, [-1])
 
 
 def test_a_cluster_without_workers_is_not_awaited_for_ever(manifest):

@@ -11,6 +11,7 @@ import xarray
 from distributed import LocalCluster
 
 import pcqa_dist
+from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import ClusterError
 from tests.support import runs
 from tests.support.runs import assert_same_values
@@ -31,6 +32,19 @@ def test_a_worker_is_killed_in_the_middle_of_a_pair(tmp_path, store, cluster, sp
     cluster.wait_for_workers(2, timeout=60)  # its nanny starts another, which later tests need
     assert_same_values(xarray.open_zarr(store), expected)
     assert spy.slabs() - 2 * chunks <= 1  # the chunk that it was in
+
+
+def test_a_worker_that_dies_in_a_check_of_all_is_named(cluster):
+    address, pid = min(cluster.run(os.getpid).items())
+
+    def die():
+        if os.getpid() == pid:
+            os.kill(pid, signal.SIGKILL)
+
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "5m"}):
+        with open_executor(client=cluster) as executor, pytest.raises(ClusterError, match=address):
+            executor.on_every_worker(die)
+        runs.wait_until(lambda: len(cluster.nthreads().keys() - {address}) == 2)
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["chunks", "batches"])

@@ -5,9 +5,15 @@ import numpy as np
 import pytest
 
 import pcqa_dist
-from pcqa_dist.engine import resources, tiling
+from pcqa_dist.engine import limits, tiling
+from pcqa_dist.engine.executors import open_executor
+from pcqa_dist.engine.inputs import CloudInput
+from pcqa_dist.engine.plan import Pair
+from pcqa_dist.engine.resources import PROCESS_BYTES
+from pcqa_dist.engine.running import compute_pairs
 from pcqa_dist.engine.tiled import TiledCloud
 from pcqa_dist.errors import InputError, StorageError
+from pcqa_dist.metrics.registry import parse_metric
 from tests.support import clouds
 from tests.support.runs import assert_same_values
 
@@ -76,10 +82,24 @@ def test_scratch_space_is_checked_before_the_work(tmp_path, monkeypatch):
     assert not (tmp_path / "scratch").exists()
 
 
+def test_pictures_count_against_the_limit(tmp_path):
+    files = written(tmp_path, clouds.pair())
+    inputs = [CloudInput.of(file, "", False) for file in files]
+    threads = {}
+    for name in ("pointpca_plus", "psnr_p"):
+        metric = parse_metric(name)
+        with open_executor(workers=7, memory_limit="1GB") as executor:
+            compute_pairs([Pair(*inputs, (metric,))], executor)
+        left = executor.resources
+        assert PROCESS_BYTES + left.process_memory + left.slots * metric.bytes_per_task <= 10**9
+        threads[name] = left.slots
+    assert threads == {"pointpca_plus": 7, "psnr_p": 2}
+
+
 def test_the_default_memory_respects_slurm(monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_CPU", "100")
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
-    assert resources.default_memory() == int(0.8 * 300 * 2**20)
+    assert limits.default_memory() == int(0.8 * 300 * 2**20)
 
 
 def test_the_limits_of_parent_control_groups_count(tmp_path):
@@ -88,4 +108,4 @@ def test_the_limits_of_parent_control_groups_count(tmp_path):
                         ("memory/old/memory.limit_in_bytes", "7000")]:  # fmt: skip
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(limit)
-    assert resources.cgroup_limits(tmp_path / "membership", tmp_path) == [5000, 7000]
+    assert limits.cgroup_limits(tmp_path / "membership", tmp_path) == [5000, 7000]

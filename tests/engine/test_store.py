@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import warnings
 
 import numpy as np
@@ -10,7 +11,8 @@ import zarr
 import pcqa_dist
 from pcqa_dist.engine.store import open_store
 from pcqa_dist.errors import InputError
-from tests.support import clouds
+from tests.support import clouds, runs
+from tests.support.mapping_spy import MappingSpy
 from tests.support.runs import METRIC, assert_same_values
 
 
@@ -64,6 +66,47 @@ def test_maps_can_be_added_later(manifest, store):
         pcqa_dist.open_maps(store, "c0_v0")
     pcqa_dist.run(manifest, store, metrics=METRIC, maps=True)
     assert pcqa_dist.open_maps(store, "c0_v0").g_pB2pA.notnull().all()
+
+
+def test_only_the_maps_of_changed_clouds_are_pruned(tmp_path, store):
+    manifest = runs.write_database(tmp_path, 1, 2)
+    first, second = (MappingSpy(log=str(tmp_path / name)) for name in ("first", "second"))
+    for spy in (first, second):
+        pcqa_dist.run(manifest, store, metrics=spy, maps=True)
+    (store / "_maps" / "mine").mkdir()
+    assert len(list(store.glob("_maps/*-*"))) == 4
+    pcqa_dist.write_ply(tmp_path / "c0_v1.ply", clouds.surface(900))
+    pcqa_dist.run(manifest, store, metrics=second, maps=True)
+    assert len(list(store.glob("_maps/*-*"))) == 3
+    assert (store / "_maps" / "mine").exists()
+
+
+def test_maps_that_were_removed_are_made_again(tmp_path, store):
+    manifest, spy = runs.write_database(tmp_path, 1, 1), MappingSpy(log=str(tmp_path / "log"))
+    pcqa_dist.run(manifest, store, metrics=spy, maps=True)
+    shutil.rmtree(store / "_maps")
+    with pytest.raises(InputError, match="--maps"):
+        pcqa_dist.open_maps(store)
+    pcqa_dist.run(manifest, store, metrics=spy, maps=True)
+    assert pcqa_dist.open_maps(store).position.notnull().all()
+
+
+@pytest.mark.parametrize("memory_limit", [None, "16MB"], ids=["in the store", "in scratch"])
+def test_half_done_work_goes_as_a_whole_once_nothing_is_missing(tmp_path, store, memory_limit):
+    manifest = runs.write_database(tmp_path, 1, 1, points=20_000)
+    spy, stop = MappingSpy(log=str(tmp_path / "log")), tmp_path / "stop"
+    options = {"metrics": spy, "chunk_points": 4000, "workers": 1, "memory_limit": memory_limit}
+    options |= {"scratch": tmp_path / "scratch", "maps": True}
+    pcqa_dist.run(manifest, store, metrics=spy)
+    stop.write_text(str(spy.slabs() + 2))
+    with pytest.raises(KeyboardInterrupt):
+        pcqa_dist.run(manifest, store, **options)
+    stop.unlink()
+    assert len([*store.glob("_work"), *store.glob("_maps/*-*")]) == 2
+    pcqa_dist.run(manifest, store, metrics=spy)
+    assert not [*store.glob("_work"), *store.glob("_maps/*-*")]
+    pcqa_dist.run(manifest, store, **options)
+    assert pcqa_dist.open_maps(store).position.notnull().all()
 
 
 def test_a_rerun_does_and_writes_nothing(manifest, store, spy):

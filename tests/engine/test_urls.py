@@ -134,6 +134,16 @@ def test_scratch_outlasts_a_stop_and_is_cleared_away(s3, bucket, cluster, spy, t
     assert_same_values(values(result), values(expected))
 
 
+def test_no_session_is_left_open(bucket):
+    script = f"""
+import gc, s3fs, pcqa_dist.engine.folders
+pcqa_dist.engine.folders.make_group("{bucket}/group")
+s3fs.S3FileSystem.clear_instance_cache()
+gc.collect()  # as may or may not happen at exit
+"""
+    assert not subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+
+
 def test_other_peoples_objects_are_not_taken_for_a_store(s3, bucket, manifest):
     s3.pipe_file(f"{bucket}/notes/thesis.txt", b"mine")
     with pytest.raises(InputError, match="is not a pcqa store"):

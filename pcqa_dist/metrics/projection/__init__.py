@@ -20,6 +20,7 @@ class Projection(Metric):
     """What the metrics share: the options that decide the views, and the views themselves."""
 
     passes = 2.5
+    bytes_per_task = 200_000_000  # z-buffers or image planes, as measured on a sparse cloud
 
     views: int = option(12, "directions to look from", choices=VIEW_COUNTS)
     scale: float | None = option(
