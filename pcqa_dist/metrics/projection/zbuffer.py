@@ -6,6 +6,7 @@ a state holds only those that its points have reached.
 """
 
 import functools
+import hashlib
 import zlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,10 +17,11 @@ from numpy.typing import NDArray
 from pcqa_dist.jit import inline, kernel
 from pcqa_dist.metrics.projection.cameras import BACKGROUND, Cameras
 from pcqa_dist.metrics.reducers import Reducer, State
-from pcqa_dist.simd import LANES, convert, floor, load, maximum, minimum, store, where
+from pcqa_dist.simd import LANES, convert, floor, maximum, minimum, store, where
+from pcqa_dist.spatial.tree import load_points
 
-# A cell is four int64: a mark, then x, y and z. A mark is the depth above 24 bits of colour, and 0
-# where there is no point.
+# A cell is four int64: a mark, then the bits of x, y and z. A mark is the depth above 24 bits of
+# colour, and 0 where there is no point.
 CELL_BYTES = 32
 COLOUR_BITS = 24
 DEPTH_STEPS = 65536.0  # to a pixel
@@ -43,6 +45,10 @@ class View:
 
     def pixels(self) -> NDArray[np.uint8]:
         return np.frombuffer(zlib.decompress(self.packed), np.uint8).reshape(self.shape)
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        """The identity of a stage's argument, which would otherwise be all its bytes as text."""
+        return self.shape, hashlib.sha256(self.packed).hexdigest(), self.dropped
 
 
 class _Parts(NamedTuple):
@@ -143,15 +149,20 @@ def _sortable(bits: int) -> int:
 
 
 @inline
-def _offer(cells: NDArray[np.int64], cell: Any, offers: NDArray[np.int64], offer: Any) -> None:
+def _key(mark: int, x: int, y: int, z: int) -> tuple[int, int, int, int]:
+    return _sortable(x), _sortable(y), _sortable(z), mark
+
+
+@inline
+def _offer(cells: NDArray[np.int64], cell: Any, mark: int, x: int, y: int, z: int) -> None:
     """Keep the greater of a cell and an offer, by (depth, x, y, z, colour)."""
-    lead = (offers[offer, 0] >> COLOUR_BITS) - (cells[cell, 0] >> COLOUR_BITS)
+    lead = (mark >> COLOUR_BITS) - (cells[cell, 0] >> COLOUR_BITS)
     if lead > 0 or (
         lead == 0
-        and (offers[offer, 1], offers[offer, 2], offers[offer, 3], offers[offer, 0])
-        > (cells[cell, 1], cells[cell, 2], cells[cell, 3], cells[cell, 0])
+        and _key(mark, x, y, z)
+        > _key(cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3])
     ):
-        store(cells, (cell, 0), load(offers, (offer, 0), 4))
+        cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3] = mark, x, y, z
 
 
 @kernel
@@ -173,22 +184,17 @@ def _draw(
     Returns the number of views done.
     """
     count, bits = len(xyz), xyz.view(np.int64)
-    axes = np.empty((3, -(-count // LANES) * LANES))
-    axes[:, count:] = 0.0
-    pixels, depths = np.empty(axes.shape[1], np.int32), np.empty(axes.shape[1])
-    offers = np.empty((count, 4), np.int64)  # the cell that each point would make
-    for point in range(count):
-        offers[point, 0] = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
+    pixels, depths = np.empty(count + LANES, np.int32), np.empty(count + LANES)
+    whole, rest = count // LANES * LANES, np.zeros((LANES, 3))
+    for point in range(whole, count):  # a last, whole vector without reading beyond `xyz`
         for axis in range(3):
-            axes[axis, point] = xyz[point, axis]
-            offers[point, 1 + axis] = _sortable(bits[point, axis])
+            rest[point - whole, axis] = xyz[point, axis]
     for view in range(done, len(rotations)):
-        _project(axes, rotations[view], scale, centre, half, pixels, depths)
+        _project(xyz, rotations[view], scale, centre, half, pixels, depths)
+        _project(rest, rotations[view], scale, centre, half, pixels[whole:], depths[whole:])
         # Finding all cells first makes for two short loops, which the processor overlaps better.
         tiles, missed = directory[view], 0
         for point in range(count):
-            colour = offers[point, 0] & (1 << COLOUR_BITS) - 1
-            offers[point, 0] = np.int64(depths[point]) << COLOUR_BITS | colour
             if pixels[point] < 0:
                 missed += 1
                 continue
@@ -203,13 +209,15 @@ def _draw(
         dropped[view] += missed
         for point in range(count):
             if pixels[point] >= 0:
-                _offer(cells, np.uint64(pixels[point]), offers, point)
+                colour = np.int64(rgb[point, 0]) << 16 | rgb[point, 1] << 8 | rgb[point, 2]
+                mark, cell = np.int64(depths[point]) << COLOUR_BITS | colour, pixels[point]
+                _offer(cells, np.uint64(cell), mark, bits[point, 0], bits[point, 1], bits[point, 2])
     return len(rotations)
 
 
 @inline
 def _project(
-    axes: NDArray[np.float64],
+    xyz: NDArray[np.float64],
     turn: NDArray[np.float64],
     scale: float,
     centre: NDArray[np.float64],
@@ -218,10 +226,9 @@ def _project(
     depths: NDArray[np.float64],
 ) -> None:
     """Each point's row × 2¹⁶ + column, or −1 off the canvas; its depth as a whole number from 1."""
-    for at in range(0, axes.shape[1], LANES):
-        x = load(axes, (0, at), 8) - centre[0]
-        y = load(axes, (1, at), 8) - centre[1]
-        z = load(axes, (2, at), 8) - centre[2]
+    for at in range(0, len(xyz) - LANES + 1, LANES):
+        x, y, z = load_points(xyz, at)
+        x, y, z = x - centre[0], y - centre[1], z - centre[2]
         right = _nearest_pixel(scale * (turn[0, 0] * x + turn[0, 1] * y + turn[0, 2] * z))
         up = _nearest_pixel(scale * (turn[1, 0] * x + turn[1, 1] * y + turn[1, 2] * z))
         near = scale * (turn[2, 0] * x + turn[2, 1] * y + turn[2, 2] * z)
@@ -260,7 +267,8 @@ def _overlay(
             directory[entry] = used[0]
         source, target = _cell(other_directory[entry], 0, 0), _cell(directory[entry], 0, 0)
         for at in range(_TILE_CELLS):
-            _offer(cells, np.uint64(target + at), other, np.uint64(source + at))
+            offer = other[np.uint64(source + at)]
+            _offer(cells, np.uint64(target + at), offer[0], offer[1], offer[2], offer[3])
 
 
 @kernel
