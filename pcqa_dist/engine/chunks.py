@@ -4,7 +4,7 @@ All stages of a round that visit the same cloud share one task per chunk. They t
 slab of anchors, so a search that several of them need is made once, while it is in cache.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,10 @@ from pcqa_dist.metrics.stages import CloudRef
 from pcqa_dist.spatial.halo import Halo, Source
 from pcqa_dist.spatial.points import Points
 
-# Enough anchors to dwarf the cost of calling a kernel, and few enough to stay in cache.
-SLAB_POINTS = 4096
+# A slab has enough anchors to dwarf the cost of calling a kernel, and few enough that its table of
+# neighbours stays in cache.
+_SMALLEST_SLAB, _LARGEST_SLAB = 4096, 16_384
+_SLAB_NEIGHBOURS = 320_000
 
 
 @dataclass(frozen=True)
@@ -85,14 +87,23 @@ def _compute(sweep: Sweep, jobs: list[Job], number: int, sources: Sequence[Sourc
     arguments = [[halos[a.key] if isinstance(a, CloudRef) else a for a in job.args] for job in jobs]
     last_user = {a: place for place, args in enumerate(arguments) for a in args if type(a) is Halo}
     gathered: list[Any] = [None] * len(jobs)
-    for first, last in chunk.runs(SLAB_POINTS):
-        slab = chunk.slice(first, last)
+    for slab in _slabs(chunk, halos.values()):
         for place, job in enumerate(jobs):
             gathered[place] = attempt(_take_slab, job, gathered[place], slab, *arguments[place])
             for halo, user in last_user.items():
                 if user == place:  # the next search can then have this one's memory, still in cache
                     halo.forget()
     return [attempt(job.close, g, number, chunk) for job, g in zip(jobs, gathered, strict=True)]
+
+
+def _slabs(chunk: Points, halos: Collection[Halo]) -> Iterator[Points]:
+    """Runs of whole leaves. The first shows how many neighbours the stages ask for."""
+    start, size = 0, _SMALLEST_SLAB
+    while start < len(chunk):
+        stop = int(chunk.leaves[chunk.leaves.searchsorted(min(start + size, len(chunk)))])
+        yield chunk.slice(start, stop)
+        fitting = _SLAB_NEIGHBOURS // max(halo.largest_k for halo in halos)
+        start, size = stop, min(max(fitting, _SMALLEST_SLAB), _LARGEST_SLAB)
 
 
 def _take_slab(job: Job, gathered: Any, slab: Points, *args: Any) -> Any:

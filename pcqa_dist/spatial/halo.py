@@ -72,6 +72,7 @@ class Halo:
         self._loaded = np.zeros(len(self._sizes), bool)
         self._region: Points | None = None
         self._last: tuple[Points, Nearest] | None = None
+        self.largest_k = 1  # of the searches so far
 
     def __len__(self) -> int:
         """The number of positions in the whole cloud."""
@@ -80,6 +81,7 @@ class Halo:
     def nearest(self, anchors: Points, k: int) -> Nearest:
         """Each anchor's k nearest positions, or all if the cloud has fewer."""
         k = min(k, len(self))
+        self.largest_k = max(self.largest_k, k)
         if self._last and self._last[0] is anchors and self._last[1].index.shape[1] >= k:
             return _first_of(self._last[1], anchors, k)
         points = self._region if self._region is not None else self._load_first_halo()

@@ -1,6 +1,5 @@
 """`Points`: a cloud, or a part of one, in the form that searches and metrics work on."""
 
-import itertools
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -127,10 +126,11 @@ class Points:
             self.leaves.searchsorted(start, "right") : self.leaves.searchsorted(stop)
         ]
         first = self.first[start : stop + 1]
+        all_single = self.first[-1] == len(self)  # then `first` only counts up, and needs no copy
         return Points(
             self.padded[start : stop + LANES],
             np.concatenate([[start], inner, [stop]]) - start,
-            first - first[0],
+            self.first[: len(first)] if all_single else first - first[0],
             {name: column[first[0] : first[-1]] for name, column in self.members.items()},
             {name: column[start:stop] for name, column in self.fields.items()},
             self.on_grid,
@@ -148,11 +148,6 @@ class Points:
             {name: take_rows(column, kept) for name, column in self.fields.items()},
             self.on_grid,
         )
-
-    def runs(self, size: int) -> list[tuple[int, int]]:
-        """Ranges of whole leaves, of about `size` positions each, that cover all positions."""
-        cuts = self.leaves[self.leaves.searchsorted(np.arange(0, len(self), size))]
-        return list(itertools.pairwise(_distinct(np.append(cuts, len(self))).tolist()))
 
 
 def join_columns(parts: Sequence[Columns]) -> Columns:

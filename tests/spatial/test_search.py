@@ -39,8 +39,8 @@ def squared_distances(anchor, xyz):
 def check_nearest(anchors, cloud, k, *, block=10**9, budget=10**9, checked=150):
     anchors, cloud = ordered(anchors), ordered(cloud)
     halo, sorted_xyz = Halo(Blocks(cloud, block), anchors, budget), np.unique(cloud.xyz, axis=0)
-    for start, stop in anchors.runs(700):
-        slab = anchors.slice(start, stop)
+    for start in range(0, len(anchors), 700):
+        slab = anchors.slice(start, min(start + 700, len(anchors)))
         found = halo.nearest(slab, k)
         for row in range(0, len(slab), max(1, len(anchors) // checked)):
             squared = squared_distances(slab.xyz[row], sorted_xyz)
