@@ -8,6 +8,7 @@ import numpy as np
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.colours import Levels, colour_range, to_8_bits
 from pcqa_dist.io.columns import NORMAL, REFLECTANCE, RGB, XYZ, roles_by_name
+from pcqa_dist.io.normals import decoded, normal_coding, normal_levels
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +26,8 @@ class Cloud:
     rgb : array_like (n, 3) or (n, 4), optional
         Colours in 0–255, as floats in 0–1, or in 16 bits. Alpha is ignored.
     normals : array_like (n, 3), optional
-        Treated as absent if all are zero, or if any is not finite.
+        Unit vectors, or signed integers such as ±127, which are scaled to that. Treated as absent
+        if all are zero, or if any is not finite.
     reflectance : array_like (n,), optional
         Whole numbers in 0–65535.
     name : str, optional
@@ -73,8 +75,8 @@ class Cloud:
         if "normals" in arrays:
             with np.errstate(over="ignore"):
                 vectors = np.require(arrays["normals"], np.float32, ["C", "A"])
-            if usable_normals(Levels.bounds_of([vectors]), label):
-                self.normals = vectors
+            if coding := normal_coding(normal_levels([vectors]), label):
+                self.normals = decoded(vectors, coding)
         if "reflectance" in arrays:
             if not Levels.of([arrays["reflectance"]]).fit_16_bits:
                 raise InputError(f"{label}: reflectance must be whole numbers in 0–65535.")
@@ -112,14 +114,6 @@ def check_finite(xyz: np.ndarray, name: str) -> None:
         raise InputError(
             f"{name} has NaN or infinite coordinates, such as {example}. Remove those points."
         )
-
-
-def usable_normals(levels: Levels, name: str) -> bool:
-    """Whether a cloud's normals are real ones: writers fill in zeros or NaN for none."""
-    if max(-levels.low, levels.high) > float(np.finfo(np.float32).max):
-        _log.info("%s: ignoring the normals, since some are NaN or infinite.", name)
-        return False
-    return levels.low < 0 or levels.high > 0
 
 
 def _named_columns(given: dict[str, Any], name: str) -> dict[str, np.ndarray]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.cloud import Cloud, check_finite, usable_normals
+from pcqa_dist.io.cloud import Cloud, check_finite
 from pcqa_dist.io.colours import ColourRange, Levels, colour_range, compact_type, to_8_bits
 from pcqa_dist.io.columns import NORMAL, REFLECTANCE, RGB, XYZ, Columns
 from pcqa_dist.io.formats.reader import Reader, Span
+from pcqa_dist.io.normals import NormalCoding, decoded, normal_coding, normal_levels
 
 _log = logging.getLogger(__name__)
 
@@ -45,13 +46,15 @@ class Rules:
         The points in the file.
     colours : ColourRange or None
         None if the file has no colours.
-    normals, reflectance : bool
-        Whether the file has usable ones.
+    normals : NormalCoding or None
+        None if the file has no usable ones.
+    reflectance : bool
+        Whether the file has it.
     """
 
     count: int
     colours: ColourRange | None
-    normals: bool
+    normals: NormalCoding | None
     reflectance: bool
 
 
@@ -69,7 +72,7 @@ def surveyed(reader: Reader, span: Span | None, survey: Survey) -> Iterator[Colu
         survey.count += len(columns["x"])
         for group in (RGB, NORMAL, REFLECTANCE):
             if group[0] in columns:
-                measure = Levels.bounds_of if group is NORMAL else Levels.of
+                measure = normal_levels if group is NORMAL else Levels.of
                 levels = measure([columns[role] for role in group])
                 survey.levels[group] = survey.levels.get(group, Levels()) + levels
         yield columns
@@ -96,7 +99,7 @@ def decide(reader: Reader, surveys: Sequence[Survey]) -> Rules:
     return Rules(
         count,
         colour_range(colours, reader.colour_type, name) if has_colours else None,
-        usable_normals(normals, name),
+        normal_coding(normals, name),
         "reflectance" in reader.roles and reflectance.fit_16_bits,
     )
 
@@ -139,7 +142,7 @@ class Collector:
         return Cloud.unchecked(
             arrays[XYZ],
             _convert(arrays[RGB], rules.colours) if rules.colours else None,
-            arrays[NORMAL] if rules.normals else None,
+            decoded(arrays[NORMAL], rules.normals) if rules.normals else None,
             reflectance=arrays[REFLECTANCE].ravel() if rules.reflectance else None,
             name=self.name,
         )

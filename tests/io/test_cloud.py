@@ -117,6 +117,16 @@ def test_bad_arrays_are_refused(arguments, cause):
         Cloud(*arguments)
 
 
+def test_only_signed_integer_normals_are_rescaled(caplog):
+    points = np.eye(3)
+    unit = np.float32([[0.6, 0.8, 0], [0, 0, -1], [0.577, 0.577, 0.577]])
+    assert Cloud(points, normals=unit).normals is unit
+    assert not caplog.text
+    assert np.array_equal(Cloud(points, normals=100 * unit).normals, 100 * unit)
+    assert "not of unit length" in caplog.text
+    assert Cloud(points, normals=np.uint8(127.5 * (unit + 1))).normals is None
+
+
 def test_normals_and_reflectance():
     assert Cloud(XYZ, normals=0 * XYZ).normals is None
     assert Cloud(XYZ, normals=XYZ * np.nan).normals is None

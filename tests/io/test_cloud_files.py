@@ -195,3 +195,17 @@ def test_laz_of_several_chunks_reads_in_parts(tmp_path, point_format):
     found = blocks(tmp_path / "a.laz", 55_000)
     assert np.array_equal(np.concatenate([block.xyz for block in found]), data.xyz)
     assert np.array_equal(found[1].reflectance, xyz[55_000:, 0])
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_big_endian"])
+@pytest.mark.parametrize(("kind", "full"), [("char", 127), ("short", 32767), ("float", 127)])
+def test_integer_normals_get_unit_length(file, encoding, kind, full):
+    unit = np.random.default_rng(0).normal(size=(30, 3))
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    unit[:10], unit[10] = (0, 0, 1), 0
+    codes = np.rint(unit * full)
+    columns = forms.vertices(XYZ, RGB) | forms.properties(kind, "nx ny nz", codes)
+    path = file("a.ply", forms.ply({"vertex": columns}, encoding))
+    found = np.concatenate([block.normals for block in blocks(path, 10)])
+    assert found == pytest.approx(unit, abs=1 / full)  # the rounding of the codes
+    assert np.array_equal(found, Cloud(unit, normals=codes.astype(np.int16)).normals)
