@@ -5,13 +5,25 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+import numpy as np
 import pandas as pd
 
-from pcqa_dist.databases.ratings import NUMBERED, RATING, SITTING, SUBJECT, check_headed, headed
+from pcqa_dist.databases.ratings import (
+    NUMBERED,
+    RATING,
+    SITTING,
+    SUBJECT,
+    check_headed,
+    half_width,
+    headed,
+)
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cells import is_number
 from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import bare, is_statistic, known_column, some
+
+_FIRST_NAMES = ("max", "min", "sem")
+_ROUNDING = 0.051  # to one decimal
 
 logger = logging.getLogger(__name__)
 
@@ -60,13 +72,13 @@ def _rating_columns(table: pd.DataFrame, patterns: Sequence[str]) -> list[str]:
     if patterns:
         columns = [name for name in others if any(fnmatchcase(name, each) for each in patterns)]
     else:
-        others = [name for name in others if not is_statistic(name) or _is_name(name, [*table])]
-        # A typing slip turns a column into text; it must be refused, not passed over.
-        numeric = [name for name in others if table[name].dropna().map(is_number).mean() > 0.5]
-        check_headed(numeric)
-        numbered = headed(others, NUMBERED)
-        columns = numbered if 2 * len(numbered) > len(numeric) else numeric
-        if passed := [name for name in numeric if name not in columns]:
+        numeric = [name for name in table.columns if _is_numeric(table[name])]
+        plain = [name for name in numeric if name in others and not is_statistic(name)]
+        check_headed(plain)
+        columns = headed(others, NUMBERED)
+        if 2 * len(columns) <= len(plain):
+            columns = _without_statistics(table, plain, [*filter(is_statistic, numeric)])
+        if passed := [name for name in plain if name not in columns]:
             logger.warning("Not taken as ratings (--subject chooses): %s", some(passed))
     if len(columns) < 2:
         raise InputError(
@@ -76,14 +88,45 @@ def _rating_columns(table: pd.DataFrame, patterns: Sequence[str]) -> list[str]:
     return columns
 
 
-def _is_name(heading: str, headings: list[str]) -> bool:
-    """Whether "Max" or "Min" is a subject: not with the other, nor right after a statistic."""
-    at = headings.index(heading)
-    before = headings[max(at - 1, 0) : at]
-    return (
-        bare(heading) in ("max", "min")
-        and not {"max", "min"} <= set(map(bare, headings))
-        and not any(map(is_statistic, before))
+def _is_numeric(column: pd.Series) -> bool:
+    # A typing slip turns a column into text; it must be refused, not passed over.
+    return bool(column.dropna().map(is_number).mean() > 0.5)
+
+
+def _without_statistics(table: pd.DataFrame, plain: list[str], doubtful: list[str]) -> list[str]:
+    """Settle by their values the headings that could be either, such as "Max" and "SD"."""
+    if not plain:
+        return []
+    # Statistics stand together, so only the first of a run has to be proved.
+    before = dict(zip(table.columns[1:], table.columns, strict=False))
+    columns, statistics = plain.copy(), []
+    for name in doubtful:
+        is_evident = name in ("mos", "predicted_mos") or before.get(name) in statistics
+        if is_evident or _sums_up(table, name, columns):
+            statistics.append(name)
+        elif bare(name) in _FIRST_NAMES:
+            columns.append(name)
+        else:
+            raise InputError(
+                f"the column {name!r} has the heading of a statistic, but does not sum up the "
+                "ratings; rename it if it holds ratings, or else delete it"
+            )
+    if statistics:
+        logger.info("Left out as statistics: %s", some(statistics))
+    return [name for name in table if name in columns]
+
+
+def _sums_up(table: pd.DataFrame, name: str, columns: list[str]) -> bool:
+    """Whether a column is one of the usual statistics of the others, perhaps rounded."""
+    ratings = pd.DataFrame({column: numbers(table, column) for column in columns})
+    usual = ("mean", "median", "sum", "count", "min", "max", "std", "var", "sem")
+    found = {kind: ratings.agg(kind, axis=1) for kind in usual}
+    population = ratings.var(axis=1, ddof=0)
+    intervals = half_width(found["std"], found["count"]), 1.96 * found["sem"]
+    values = numbers(table, name)
+    return any(
+        ((np.abs(values - statistic) < _ROUNDING) | np.isnan(values)).all()
+        for statistic in (*found.values(), population, np.sqrt(population), *intervals)
     )
 
 

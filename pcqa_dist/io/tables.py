@@ -2,22 +2,28 @@
 
 import json
 import logging
+import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+import statistics
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io import grids
-from pcqa_dist.io.cells import Cell, Text, as_text, is_blank, is_missing, is_number
+from pcqa_dist.io.cells import Cell, Text, as_text, is_blank, is_missing, is_number, readings
 from pcqa_dist.io.grids import Row
-from pcqa_dist.io.names import is_average, is_statistic, known_column
+from pcqa_dist.io.names import bare, is_average, is_statistic, known_column
 from pcqa_dist.io.paths import open_binary
 from pcqa_dist.io.records import plain_rows
 from pcqa_dist.io.table import Table, typed_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json")
-_UNIT = re.compile(r"\(.*\)|\[.*\]")
+_UNIT = re.compile(r"\([^()]*\)|\[[^][]*\]")
+_AVERAGES: dict[str, Callable[[list[float]], float]] = {
+    **dict.fromkeys(("mean", "average", "avg"), lambda values: sum(values) / len(values)),
+    "median": statistics.median,
+}
 
 logger = logging.getLogger(__name__)
 
@@ -138,7 +144,8 @@ def _from_grid(rows: list[Row], source: str, delimiter: str = "") -> Table:
 
 def _data_rows(rows: list[Row], header: list[Cell], source: str) -> list[Row]:
     """The rows without units, comments, repeats of the header, or closing summaries."""
-    if rows and all(is_missing(cell) or _UNIT.fullmatch(str(cell)) for cell in rows[0][1]):
+    if rows and _is_units(rows[0][1]):
+        logger.info("%s: row %d holds units, and is left out", source, rows[0][0])
         rows = rows[1:]
     body = []
     for number, cells in rows:
@@ -157,9 +164,48 @@ def _data_rows(rows: list[Row], header: list[Cell], source: str) -> list[Row]:
             break
         # A stimulus may be called "max", but not below the mean.
         end = index if is_average(label) else end
+    if end < len(body):
+        _check_summary(body[end], body[:end], source)
     for number, _ in body[end:]:
         logger.info("%s: row %d is a summary, and is left out", source, number)
     return body[:end]
+
+
+def _is_units(cells: list[Cell]) -> bool:
+    """A bracket in the first cell proves nothing, since a stimulus may be called "(a)"."""
+    units = [type(cell) is str and bool(_UNIT.fullmatch(cell)) for cell in cells]
+    return any(units[1:]) and all(
+        unit or is_missing(cell) for unit, cell in zip(units, cells, strict=True)
+    )
+
+
+def _check_summary(row: Row, above: list[Row], source: str) -> None:
+    """Filters and poolings are called "mean" and "median" too, so the numbers must bear it out."""
+    number, cells = row
+    label = _only_word(cells)
+    if (average := _AVERAGES.get(bare(label))) is None:
+        return
+    verdicts = [
+        _sums_up(cell, [other[place] for _, other in above if place < len(other)], average)
+        for place, cell in enumerate(cells)
+        if is_number(cell)
+    ]
+    if 2 * sum(verdicts) < len(verdicts):
+        raise InputError(
+            f"{source}, row {number}: {label!r} is not the {label.lower()} of the rows above; "
+            "delete the row if it is a summary, or else move it up or rename it"
+        )
+
+
+def _sums_up(cell: Cell, column: list[Cell], average: Callable[[list[float]], float]) -> bool:
+    """Whether a number is a column's average as far as its digits go, with either decimal mark."""
+    for value, *others in zip(*filter(None, map(readings, [cell, *column])), strict=True):
+        known = [other for other in others if other is not None and abs(other) < math.inf]
+        if value is not None and known:
+            rounding = 0.51 * 10.0 ** -len(str(value).partition(".")[2])
+            if math.isclose(value, average(known), rel_tol=1e-6, abs_tol=rounding):
+                return True
+    return False
 
 
 def _only_word(cells: list[Cell]) -> str:

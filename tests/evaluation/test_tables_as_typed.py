@@ -17,7 +17,15 @@ def plain_mos(table):
 def test_statistics_beside_the_ratings_are_no_subjects():
     assert plain_mos(PANEL) == [3, 4]
     assert plain_mos(PANEL.assign(Mean=[3, 4], Variance=[7, 1])) == [3, 4]
-    assert plain_mos(PANEL.assign(Min=[1, 3])) == [1.5, 4.5]
+    assert plain_mos(PANEL.assign(Min=[1, 3])) == [3, 4]
+    assert plain_mos(PANEL.assign(SD=[2.6, 1])) == [3, 4]
+    assert plain_mos(PANEL.assign(Max=[2, 5], Min=[1, 4])) == [1.5, 4.5]
+
+
+@pytest.mark.parametrize("heading", ["SD", "N", "median"])
+def test_ratings_under_the_heading_of_a_statistic_are_not_dropped(heading):
+    with pytest.raises(pcqa_dist.InputError, match="rename it if it holds ratings"):
+        plain_mos(PANEL.assign(**{heading: [5, 1]}))
 
 
 def test_numbers_without_a_heading_are_refused():

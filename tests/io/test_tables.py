@@ -79,6 +79,8 @@ def test_every_form_reads_as_the_clean_one(tmp_path, form):
         ("name,mos\na,3,5\nb,4,5\n", "row 2: 3 cells under a header of 2"),
         ('name,qp,psnr\na,"28,37",35.123\n', "row 2: psnr is '35.123', which may mean"),
         ("name qp mos\na 1 3\nb   4 \nc 2 5\n", "row 3: 2 cells under a header of 3"),
+        ("name,mos\nbox,1.5\ngauss,2.5\nmedian,4.2\n", "row 4: 'median' is not the median"),
+        ("name;mos\nbox;1,5\nmean;2,5\nmedian;4,2\n", "row 3: 'mean' is not the mean"),
         ("name,mos\n,3\n", "row 2: the stimulus has no name"),
         ("name,Mos,MOS\na,1,2\n", "two columns named"),
         ("a.ply,3.5\nb.ply,4\n", "no header"),
@@ -116,6 +118,12 @@ def test_a_first_row_of_familiar_words_is_not_the_header(tmp_path):
 def test_whole_numbers_without_a_heading_are_kept(tmp_path):
     table = parse_table(saved(tmp_path, ",name,,Unnamed: 0\n0,a,4,0\n1,b,5,1\n"))
     assert table.columns == {"stimulus": ["a", "b"], "column_3": [4, 5]}
+
+
+@pytest.mark.parametrize("name", ["NA", "none", "(a)"])
+def test_an_unrated_first_stimulus_is_no_row_of_units(tmp_path, name):
+    table = parse_table(saved(tmp_path, f"name,mos\n{name},\nb,2\n"))
+    assert table.columns["stimulus"] == [name, "b"]
 
 
 def test_a_stimulus_may_be_called_max(tmp_path):
