@@ -122,7 +122,7 @@ def test_real_pairs_from_the_files_as_their_tools_wrote_them(
     real_data, tmp_path, request, on_cluster
 ):
     expected = json.loads((real_data / "clouds/expected.json").read_text())
-    if on_cluster:  # the arithmetic is the same, so a few pairs show that the cluster adds nothing
+    if not on_cluster:  # the arithmetic is the same, so a few pairs show that threads add nothing
         expected = {name: expected[name] for name in ("phil_G_01", "phil_G_03", "phil_V_21")}
     files = {file.stem: file for file in (real_data / "clouds").iterdir()}
     lines = [f"{files[pair['reference']]},{files[name]}" for name, pair in expected.items()]
