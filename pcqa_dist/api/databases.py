@@ -30,6 +30,7 @@ def list_databases() -> "pd.DataFrame":
             "stimuli": len(database.stimuli),
             "contents": len(database.contents),
             "scale": "{} to {}".format(*database.scale),
+            "publisher": database.publisher,
             "paper": database.paper,
             "url": database.url,
         }

@@ -13,7 +13,8 @@ import pandas as pd
 
 from pcqa_dist.api.arguments import require_choice, several
 from pcqa_dist.api.estimators import estimators_for
-from pcqa_dist.api.studies import Stack, load_databases, split_name
+from pcqa_dist.api.studies import Stack, load_databases
+from pcqa_dist.databases.matching import split_name
 from pcqa_dist.databases.scores import Paths
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import InputError

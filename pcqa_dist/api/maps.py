@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 from xarray import Dataset
 
@@ -127,17 +126,14 @@ def save_map(
 def _write_fields(
     maps: Dataset, path: Path, names: list[str], limits: Limits | None = None
 ) -> None:
-    scale, count = Sample.of(maps, names[:1]).scale(0, limits), maps.sizes["point"]
-    # `write_ply` takes its fields whole, so they wait on disk, in the draft's temporary folder.
-    fields = np.memmap(path.with_suffix(".fields"), np.float32, "w+", shape=(len(names), count))
-    start = 0
-    for _, values in blocks(maps, names):
-        fields[:, start : start + values.shape[1]] = values
-        start += values.shape[1]
-    painted = (Cloud(xyz, scale.colours(values[0])) for xyz, values in blocks(maps, names[:1]))
+    scale = Sample.of(maps, names[:1]).scale(0, limits)
     # With this prefix, CloudCompare loads a property as a scalar field without being asked.
-    named = {f"scalar_{name}": field for name, field in zip(names, fields, strict=True)}
-    write_ply(path, painted, fields=named, count=count)
+    fields = [f"scalar_{name}" for name in names]
+    painted = (
+        (Cloud(xyz, scale.colours(values[0])), dict(zip(fields, values, strict=True)))
+        for xyz, values in blocks(maps, names)
+    )
+    write_ply(path, painted, count=maps.sizes["point"])
 
 
 def _choose(maps: Dataset, values: Names, most: int | None = None) -> list[str]:

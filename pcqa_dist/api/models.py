@@ -71,12 +71,8 @@ def export_model(
 
 def register(model: Model, new_version: bool) -> Model:
     model = registry.register(model, new_version=new_version)
-    logger.info("Saved %s in %s", full_name(model), registry.user_folder())
+    logger.info("Saved %s in %s", model.full_name, registry.user_folder())
     return model
-
-
-def full_name(model: Model) -> str:
-    return f"{model.name}@{model.version}"
 
 
 def _summary(model: Model) -> dict[str, Any]:

@@ -1,15 +1,11 @@
-"""Naming the stimuli of `score`, and what happens when a store has a name already."""
+"""Naming the stimuli of `score`, beside those that a store has already."""
 
 import itertools
-import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pcqa_dist.databases.files import unique_names
 from pcqa_dist.engine.rows import Row
-from pcqa_dist.io.names import some
-
-_log = logging.getLogger(__name__)
 
 
 def stimulus_names(paths: Sequence[str]) -> list[str]:
@@ -33,17 +29,6 @@ def names_beside(rows: Sequence[Row], stored: Mapping[str, Row]) -> list[str]:
         choices = itertools.chain([usual, earlier.get(files, longer[files])], numbered)
         names[next(n for n in choices if owners.get(n, files) == files and n not in names)] = None
     return list(names)
-
-
-def warn_of_displaced(rows: Sequence[Row], stored: Mapping[str, Row]) -> None:
-    """A database's names cannot change, since scores are joined by them, and it may have moved."""
-    moved = [r["stimulus"] for r in rows if _files(stored.get(r["stimulus"], r)) != _files(r)]
-    if moved:
-        _log.warning(
-            "The store had other files for %s, whose rows are replaced. To keep both, give them "
-            "other names or another store; running the earlier command again restores them.",
-            some(moved, 3),
-        )
 
 
 def _files(row: Row) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pcqa_dist.api.datasets import to_dataset
-from pcqa_dist.api.models import ModelLike, full_name
+from pcqa_dist.api.models import ModelLike
 from pcqa_dist.api.tables import join_tables
 from pcqa_dist.models.features import complete_rows
 from pcqa_dist.models.registry import load_model
@@ -38,7 +38,7 @@ def predict(table: Any, model: ModelLike = "general") -> "xr.Dataset":
     scores = np.full(len(rows), np.nan)
     scores[complete] = model.predict(rows[complete])
 
-    added: dict[str, Any] = {"predicted_mos": scores, "predicted_mos.model": full_name(model)}
+    added: dict[str, Any] = {"predicted_mos": scores, "predicted_mos.model": model.full_name}
     if model.guard:
         added["predicted_mos.guarded"] = model.is_guarded(rows)
         if not model.is_guarded(rows):

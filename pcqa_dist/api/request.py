@@ -29,11 +29,20 @@ class Request:
     store: PathLike | None
     maps: bool
     is_default: bool
-    model_name: str | None = None
+    overwrite: bool
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model and self.model.full_name
 
     @classmethod
     def of(
-        cls, metrics: MetricsLike, model: Any, store: PathLike | None = None, maps: bool = False
+        cls,
+        metrics: MetricsLike,
+        model: Any,
+        store: PathLike | None = None,
+        maps: bool = False,
+        overwrite: bool = False,
     ) -> "Request":
         if maps and store is None:
             raise InputError("Maps are kept in a store; name one with --store.")
@@ -43,12 +52,11 @@ class Request:
             chosen, model = list(DEFAULT_METRICS), DEFAULT_MODEL
         parsed = parse_metrics(chosen)
         if model is None:
-            return cls(parsed, None, store, maps, is_default)
-        from pcqa_dist.api.models import full_name
+            return cls(parsed, None, store, maps, is_default, overwrite)
         from pcqa_dist.models.registry import load_model
 
         model = model if hasattr(model, "predict") else load_model(model)
         model.check_metrics(parsed)
         given = {metric.label for metric in parsed}
         needed = [metric for metric in parse_metrics(model.metrics) if metric.label not in given]
-        return cls([*needed, *parsed], model, store, maps, is_default, full_name(model))
+        return cls([*needed, *parsed], model, store, maps, is_default, overwrite)

@@ -77,6 +77,7 @@ def run(
     split: str | Iterable[str] = (),
     content: str | Iterable[str] = (),
     distortion: str | Iterable[str] = (),
+    overwrite: bool = False,
     **compute: Any,
 ) -> "xarray.Dataset":
     """Score a database. A rerun on the same store computes only what is missing or has changed.
@@ -86,15 +87,18 @@ def run(
     Parameters
     ----------
     database : path, URL or DataFrame
-        A manifest with the columns `reference` and `distorted`, or the folder of a known database.
+        A manifest with the columns `reference` and `distorted`, the folder of a known database,
+        or a folder with a `manifest.csv`.
     scores : path or paths, optional
         Files of subjective scores.
     split, content, distortion : str or list of str
         Score only these.
+    overwrite : bool
+        Replace the rows that the store has for other files of the same stimulus names.
     store, metrics, model, maps, **compute
         As for `score`.
     """
-    request = Request.of(metrics, model, store, maps)
+    request = Request.of(metrics, model, store, maps, overwrite)
     selection = {"scores": scores, "split": split, "content": content, "distortion": distortion}
     return to_dataset(run_rows(database, selection, request, **compute))
 

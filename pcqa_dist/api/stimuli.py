@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pcqa_dist.api.naming import names_beside, warn_of_displaced
+from pcqa_dist.api.displacement import refuse_displacing
+from pcqa_dist.api.naming import names_beside
 from pcqa_dist.api.request import Request
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.engine.graph import attempt
@@ -52,8 +53,9 @@ def score_stimuli(
             results = dict(store.history.results)
             stored = {name: entry["carried"] for name, entry in store.history.entries.items()}
             stimuli = stimuli if listed else _beside(stimuli, stored)
-            warn_of_displaced([each.carried for each in stimuli], stored)
         entries = [_entry(*both, request) for both in zip(stimuli, pairs, strict=True)]
+        if store and not request.overwrite:
+            refuse_displacing(entries, store.history, store.path)
         pending, plan = _pending(pairs, results, request.maps), _plan(entries, request)
         executor = stack.enter_context(open_executor(**compute)) if pending else None
         if store and pending:

@@ -12,21 +12,14 @@ import pandas as pd
 from pcqa_dist.api.tables import as_sources, join_tables, load_table
 from pcqa_dist.databases import read_scores
 from pcqa_dist.databases.known import Database, database_of
-from pcqa_dist.databases.matching import match_names
+from pcqa_dist.databases.matching import match_names, split_name
 from pcqa_dist.databases.score_files import LABEL_COLUMNS, SCORE_COLUMNS
 from pcqa_dist.databases.scores import Paths
 from pcqa_dist.errors import InputError
-from pcqa_dist.evaluation.opinions import numbers
+from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import some, stem
 
 Stack = Literal["none", "known", "all"]
-
-_SPLITS = {"training": "train", "testing": "test", "val": "validation", "valid": "validation"}
-
-
-def split_name(name: str) -> str:
-    """Our spelling of "Training", "val" and the like."""
-    return _SPLITS.get(name.strip().lower(), name.strip().lower())
 
 
 def load_databases(

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pcqa_dist.api.arguments import several
+from pcqa_dist.databases.basics import restore_sample_deviation
 from pcqa_dist.databases.joining import join
-from pcqa_dist.databases.score_files import restore_sample_deviation
 from pcqa_dist.databases.scores import combine_scores, read_score_files
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.names import bare
@@ -87,7 +87,7 @@ def _tidy_metric_columns(table: Table) -> None:
 
 def _declared(metric_name: str, name: str) -> tuple[str | None, bool]:
     """A metric's own spelling of one of its columns, and whether that column is a value."""
-    from pcqa_dist.metrics.registry import column_metric
+    from pcqa_dist.metrics.columns import column_metric
 
     metric = column_metric(f"{metric_name}.{name}")
     if metric is None:

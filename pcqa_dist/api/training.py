@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from pcqa_dist.api.models import register
-from pcqa_dist.api.studies import load_databases, split_name
+from pcqa_dist.api.studies import load_databases
 from pcqa_dist.databases.known import database_of
+from pcqa_dist.databases.matching import split_name
 from pcqa_dist.databases.scores import Paths
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.errors import InputError
-from pcqa_dist.evaluation.opinions import numbers
+from pcqa_dist.evaluation.opinions import rated
 from pcqa_dist.evaluation.splits import source_key
 from pcqa_dist.io.names import some
-from pcqa_dist.metrics.registry import column_metric
+from pcqa_dist.metrics.columns import column_metric
 from pcqa_dist.models import registry
 from pcqa_dist.models.features import complete_rows, feature_columns, metric_uses
 from pcqa_dist.models.model import Model
@@ -83,19 +84,10 @@ def train(
 
 def rated_rows(tables: Any, scores: Any, split: str | None) -> dict[str, pd.DataFrame]:
     """By database, the rows to learn from, in an order that does not depend on the tables'."""
-    chosen = {}
-    for name, table in load_databases(tables, scores).items():
-        table = table.assign(mos=numbers(table, "mos"), database=name)
-        table = _in_split(name, table, split)
-        rated = np.isfinite(table["mos"])
-        if not rated.any():
-            raise InputError(
-                f"{name} has no subjective scores; add a column 'mos', or give a file with --scores"
-            )
-        if not rated.all():
-            logger.info("%s: left out %d of %d rows: no MOS", name, (~rated).sum(), len(rated))
-        chosen[name] = table[rated].sort_values("stimulus")
-    return chosen
+    return {
+        name: rated(name, _in_split(name, table, split)).assign(database=name)
+        for name, table in load_databases(tables, scores).items()
+    }
 
 
 def on_one_scale(databases: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, tuple[float, float]]:

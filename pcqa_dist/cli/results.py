@@ -33,7 +33,7 @@ def print_results(rows: Sequence[dict[str, Any]], output_format: str, *, brief: 
 
 
 def _headline_columns(columns: list[str], row: dict[str, Any]) -> list[str]:
-    from pcqa_dist.metrics.registry import column_value
+    from pcqa_dist.metrics.columns import column_value
 
     values = {name: value for name in columns if (value := column_value(name, row))}
     chosen = [name for name, value in values.items() if value.headline]

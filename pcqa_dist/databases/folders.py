@@ -20,6 +20,10 @@ _LARGEST_SCORE_FILE = 20 * 2**20
 logger = logging.getLogger(__name__)
 
 
+class UnknownFolderError(InputError):
+    """The folder is not that of a known database."""
+
+
 class Folder:
     """A downloaded copy, whole or partial, of a known database."""
 
@@ -37,7 +41,7 @@ class Folder:
         (count, database), (second_count, second) = counts[:2]
         # A few of a user's own files may happen to be called loot_1 or statue_2.
         if not count or (count < 30 and 3 * count < len(self._clouds)):
-            raise InputError(
+            raise UnknownFolderError(
                 f"{self.path} is not the folder of {some(known.name for known in DATABASES)}: its "
                 "clouds are named otherwise, or are not unpacked; for your own data, give a "
                 "manifest (`pcqa databases manifest` writes one)"

@@ -25,6 +25,7 @@ class Database:
 
     name: str
     scale: tuple[int, int]
+    publisher: str
     paper: str
     url: str | None
     list_stimuli: Callable[[], Iterator[Labels]]
@@ -131,18 +132,44 @@ def _mpccd() -> Iterator[Labels]:
             yield {"stimulus": name, "content": content, "distortion": codec}
 
 
-_USED_IN = "used in Zhou et al., Signal Processing: Image Communication 135, 117262"
-
-BASICS = Database("BASICS", (1, 5), "Ak et al., arXiv:2302.04796", None, _basics)
+BASICS = Database(
+    "BASICS",
+    (1, 5),
+    "Nantes Université and partners",
+    'Ak et al., "BASICS: Broad Quality Assessment of Static Point Clouds in a Compression '
+    'Scenario", IEEE Transactions on Multimedia, 2024, arXiv:2302.04796',
+    None,
+    _basics,
+)
 WPC = Database(
     "WPC",
     (0, 100),
-    "Liu et al., IEEE TVCG, doi:10.1109/TVCG.2022.3167151",
+    "University of Waterloo and Qingdao University",
+    'Liu, Su, Duanmu, Liu and Wang, "Perceptual Quality Assessment of Colored 3D Point Clouds", '
+    "IEEE TVCG, 2023, doi:10.1109/TVCG.2022.3167151",
     "https://github.com/qdushl/Waterloo-Point-Cloud-Database",
     _wpc,
 )
-SJTU = Database("SJTU-PCQA", (1, 10), _USED_IN, None, _sjtu, common_names=True)
-MPCCD = Database("M-PCCD", (1, 5), _USED_IN, None, _mpccd)
+SJTU = Database(
+    "SJTU-PCQA",
+    (1, 10),
+    "Shanghai Jiao Tong University",
+    'Yang, Chen, Ma, Xu, Tang and Sun, "Predicting the Perceptual Quality of Point Cloud: A '
+    '3D-to-2D Projection-Based Exploration", IEEE Transactions on Multimedia, 2021',
+    None,
+    _sjtu,
+    common_names=True,
+)
+MPCCD = Database(
+    "M-PCCD",
+    (1, 5),
+    "Multimedia Signal Processing Group, EPFL",
+    'Alexiou, Viola, Borges, Fonseca, de Queiroz and Ebrahimi, "A comprehensive study of the '
+    'rate-distortion performance in MPEG point cloud compression", APSIPA Transactions on Signal '
+    "and Information Processing, 2019",
+    None,
+    _mpccd,
+)
 DATABASES = (BASICS, WPC, SJTU, MPCCD)
 
 

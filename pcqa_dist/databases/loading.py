@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pcqa_dist.databases.folders import Folder
+from pcqa_dist.databases.folders import Folder, UnknownFolderError
 from pcqa_dist.databases.manifest_files import is_missing_file, read_manifest
 from pcqa_dist.databases.manifests import fill_contents
 from pcqa_dist.databases.matching import split_name, stimulus_key
@@ -33,7 +33,7 @@ def load_database(
     Parameters
     ----------
     source : path, URL or pandas.DataFrame
-        A manifest, or the folder of a known database.
+        A manifest, the folder of a known database, or another folder with a ``manifest.csv``.
     scores : path or paths, optional
         Score files, in place of the manifest's scores or of those found in the folder.
     split, content, distortion : str or several
@@ -48,7 +48,9 @@ def load_database(
     filters = {"split": split, "content": content, "distortion": distortion}
     tables = read_score_files(scores or ())
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        rows = _from_folder(Folder(Path(source).expanduser().resolve()), tables, filters)
+        source = _database_in(Path(source).expanduser().resolve())
+    if isinstance(source, Folder):
+        rows = _from_folder(source, tables, filters)
     else:
         rows = read_manifest(source)
         if tables:
@@ -63,6 +65,20 @@ def load_database(
     if unscored := [row["stimulus"] for row in rows if "mos" in row and row["mos"] is None]:
         logger.warning("%d stimuli have no MOS: %s", len(unscored), some(unscored))
     return rows
+
+
+def _database_in(path: Path) -> Folder | Path:
+    """The known database in a folder, or else its manifest."""
+    manifest = path / "manifest.csv"
+    try:
+        folder = Folder(path)
+    except UnknownFolderError:
+        if manifest.is_file():
+            return manifest
+        raise
+    if manifest.is_file():
+        logger.warning("Taken as %s; to run %s instead, name it", folder.database.name, manifest)
+    return folder
 
 
 def _from_folder(folder: Folder, tables: list[Table], filters: dict[str, Any]) -> list[Row]:

@@ -22,7 +22,6 @@ def read_manifest(source: Any) -> list[dict[str, Any]]:
         raise InputError(f"{table.source} lists no pairs; add a row for each distorted cloud")
     check_scores(table)
     columns = table.columns
-    columns.pop("error", None)  # an export can serve as a manifest, but its failures are past
     _locate_files(table, place)
     references = columns.pop("reference")
     distorted = columns.pop("distorted")

@@ -10,13 +10,14 @@ import pandas as pd
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.evaluation.columns import chosen_columns, headline_columns
+from pcqa_dist.evaluation.opinions import rated
 from pcqa_dist.evaluation.splits import source_key
 from pcqa_dist.evaluation.study import Candidate, Database
 from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import known_column, some
-from pcqa_dist.metrics.registry import column_value
+from pcqa_dist.metrics.columns import column_value
 from pcqa_dist.models.features import feature_columns, metric_uses
-from pcqa_dist.models.registry import load_model, model_files
+from pcqa_dist.models.registry import installed_names, load_model
 
 MODEL_COLUMN = "predicted_mos.model"
 
@@ -44,7 +45,7 @@ class Lineup:
 
     def database(self, name: str, table: pd.DataFrame, split: str | None = None) -> Database:
         """The table's rated stimuli with their candidates, to be tested on ``split`` or all."""
-        table = _rated(name, table)
+        table = rated(name, table)
         eligible = np.ones(len(table), dtype=bool) if split is None else _in_split(table, split)
         if not eligible.any():
             splits = some(table["split"].dropna().unique()) if "split" in table else ""
@@ -170,8 +171,7 @@ def _seen_by_own_model(table: pd.DataFrame) -> np.ndarray:
     """`_seen_by` the model that gave ``predicted_mos``, as far as it is installed here."""
     seen = np.zeros(len(table), dtype=bool)
     if MODEL_COLUMN in table:
-        installed = {f"{name}@{version}" for name, version in model_files()}
-        for name in installed.intersection(table[MODEL_COLUMN]):
+        for name in installed_names().keys() & set(table[MODEL_COLUMN]):
             seen |= _seen_by(load_model(name), table) & (table[MODEL_COLUMN] == name).to_numpy()
     return seen
 
@@ -186,18 +186,6 @@ def _inputs(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
 
 def _in_split(table: pd.DataFrame, split: str) -> np.ndarray:
     return (table.get("split", pd.Series("", table.index)) == split).to_numpy(dtype=bool)
-
-
-def _rated(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """The rows with a MOS, ordered by name so that no figure depends on the table's order."""
-    rated = np.isfinite(numbers(table, "mos"))
-    if not rated.any():
-        raise InputError(
-            f"{name} has no subjective scores; add a column 'mos', or give a file with --scores"
-        )
-    if not rated.all():
-        logger.info("%s: left out %d of %d stimuli: no MOS", name, (~rated).sum(), len(rated))
-    return table[rated].sort_values("stimulus").reset_index(drop=True)
 
 
 def _agree_on_stimuli(

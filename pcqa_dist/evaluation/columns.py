@@ -8,7 +8,7 @@ import pandas as pd
 
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.names import canonical_columns, some
-from pcqa_dist.metrics.registry import column_value, is_setting
+from pcqa_dist.metrics.columns import column_value, is_setting
 
 Columns = str | Iterable[str] | Mapping[str, str]
 _DIRECTIONS = ("higher", "lower")

@@ -1,5 +1,6 @@
-"""What a table says about the uncertainty of its MOS."""
+"""What a table says of people's opinions: which rows have a MOS, and how certain it is."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,21 @@ import pandas as pd
 from pcqa_dist.databases.ratings import MOS_ROUNDING, half_width
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.frames import numbers
+
+logger = logging.getLogger(__name__)
+
+
+def rated(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows with a MOS, ordered by name so that no figure depends on the table's order."""
+    mos = numbers(table, "mos")
+    known = np.isfinite(mos)
+    if not known.any():
+        raise InputError(
+            f"{name} has no subjective scores; add a column 'mos', or give a file with --scores"
+        )
+    if not known.all():
+        logger.info("%s: left out %d of %d stimuli: no MOS", name, (~known).sum(), len(known))
+    return table.assign(mos=mos)[known].sort_values("stimulus").reset_index(drop=True)
 
 
 @dataclass(frozen=True)

@@ -44,22 +44,19 @@ def write_ply(
         Write ASCII instead of little-endian binary. Binary coordinates are float32 if that
         holds all of them exactly, and otherwise float64.
     fields : mapping of str to array_like (n,), optional
-        Further properties, with one number for each point.
+        Further properties of a whole Cloud, with one number for each point.
     count : int, optional
         The number of points in all blocks together. Required with blocks.
     """
     name = os.fspath(path)
     if isinstance(cloud, Cloud):
-        cloud, count = [cloud], len(cloud)
+        cloud, count = [(cloud, fields or {})], len(cloud)
+    elif fields:
+        raise InputError(f"{name}: give each block its own fields, as a pair (cloud, fields).")
     if count is None:
         raise InputError(f"{name}: writing blocks needs count, the number of points in all.")
-    extra = _fields(fields or {}, count, name)
     with replacing(name) as draft, draft.open("x+b") as file:
-        _write(file, _batches(cloud, extra, count, name), count, text)
-
-
-def _fields(fields: Fields, count: int, name: str) -> Columns:
-    return {key: _field(key, values, count, name) for key, values in fields.items()}
+        _write(file, _batches(cloud, count, name), count, text)
 
 
 def _field(key: str, values: ArrayLike, count: int, name: str) -> np.ndarray:
@@ -74,7 +71,7 @@ def _field(key: str, values: ArrayLike, count: int, name: str) -> np.ndarray:
     return array.astype(stored if stored in _TYPE_NAMES else "<f8", copy=False)
 
 
-def _batches(blocks: Iterable[Block], extra: Columns, count: int, name: str) -> Iterator[Columns]:
+def _batches(blocks: Iterable[Block], count: int, name: str) -> Iterator[Columns]:
     """Small runs of points as named columns, checked against the count and each other."""
     done, first = 0, None
     for given in blocks:
@@ -86,8 +83,7 @@ def _batches(blocks: Iterable[Block], extra: Columns, count: int, name: str) -> 
                 columns.update(zip(group, array.T, strict=True))
         if block.reflectance is not None:
             columns["reflectance"] = block.reflectance
-        columns.update({key: values[done : done + len(block)] for key, values in extra.items()})
-        columns.update(_fields(own, len(block), name))
+        columns |= {key: _field(key, values, len(block), name) for key, values in own.items()}
         types = [(key, values.dtype) for key, values in columns.items()]
         first = first or types
         if types != first:

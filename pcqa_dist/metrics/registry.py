@@ -1,17 +1,16 @@
-"""The metrics by name, their specifications as text, and the meaning of their columns."""
+"""The metrics by name, and with their options as text."""
 
 import difflib
 import functools
+import logging
 import pkgutil
 import re
 import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
 from pcqa_dist.errors import InputError
-from pcqa_dist.metrics.base import Metric, Value
+from pcqa_dist.metrics.base import Metric
 
 ENTRY_POINT_GROUP = "pcqa_dist.metrics"
 
@@ -36,24 +35,51 @@ _BUILT_IN = {
 _LABEL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
+_log = logging.getLogger(__name__)
+
 
 @functools.cache
-def _plugins() -> dict[str, str]:
+def _plugins() -> dict[str, type[Metric]]:
+    """Other packages' metrics. A faulty one is left out, so that it stops nothing else."""
     from importlib.metadata import entry_points
 
-    return {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
+    plugins = {}
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            plugins[entry.name] = _checked(entry.load(), entry.name)
+        except Exception as error:  # importing a package can raise anything
+            _log.warning(
+                "The metric %s (%s) is left out: %s: %s. Mend or uninstall the package %s.",
+                *(entry.name, entry.value, type(error).__name__, error),
+                entry.dist and entry.dist.name,
+            )
+    return plugins
+
+
+def _checked(kind: Any, name: str) -> type[Metric]:
+    if not (isinstance(kind, type) and issubclass(kind, Metric)):
+        raise TypeError("it is no subclass of Metric")
+    if kind.name != name:
+        raise ValueError(f"its entry point must have its name, {kind.name}")
+    if name in _BUILT_IN:
+        raise ValueError("one of ours has that name")
+    return kind
+
+
+def is_metric(name: str) -> bool:
+    return name in _BUILT_IN or name in _plugins()
 
 
 def metric_names() -> list[str]:
     """Our metrics, then those that other installed packages register."""
-    return list(dict.fromkeys([*_BUILT_IN, *_plugins()]))
+    return [*_BUILT_IN, *_plugins()]
 
 
 def metric_class(name: str) -> type[Metric]:
     if name in _BUILT_IN:
         return pkgutil.resolve_name(f"pcqa_dist.metrics.{_BUILT_IN[name]}")
     if name in _plugins():
-        return pkgutil.resolve_name(_plugins()[name])
+        return _plugins()[name]
     close = difflib.get_close_matches(name.lower(), metric_names(), n=1)
     hint = f"did you mean {close[0]}? " if close else ""
     raise InputError(f"There is no metric {name!r}; {hint}`pcqa metrics` lists them.")
@@ -64,6 +90,12 @@ def parse_metric(specification: str | Metric) -> Metric:
     if isinstance(specification, Metric):
         return specification
     name, _, text = (part.strip() for part in specification.partition(":"))
+    others = [item.partition(":")[0].strip() for item in specification.split(",")[1:]]
+    if any(map(is_metric, (other for other in others if "=" not in other))):
+        raise InputError(
+            f"{specification!r} names several metrics; repeat -m, as in -m mpeg -m pcqm, or in "
+            "Python give a list."
+        )
     kind = metric_class(name)
     annotations = typing.get_type_hints(kind)
     parsers = {
@@ -113,23 +145,3 @@ def _parse_label(text: str) -> str:
     if not _LABEL.fullmatch(text):
         raise InputError(f"as={text} cannot prefix columns; use letters, digits, _ and -.")
     return text
-
-
-def column_metric(column: str, table: Any = None) -> type[Metric] | None:
-    """The metric that a column belongs to. `table` tells which metric a label stands for."""
-    label, dot, _ = column.partition(".")
-    if table is not None and f"{label}.metric" in table:
-        names = (name for name in np.ravel(table[f"{label}.metric"]) if isinstance(name, str))
-        label = next(filter(None, names), label)
-    return metric_class(label) if dot and (label in _BUILT_IN or label in _plugins()) else None
-
-
-def column_value(column: str, table: Any = None) -> Value | None:
-    """What a column means, if it holds a value of a known metric."""
-    metric, name = column_metric(column, table), column.partition(".")[2]
-    return next((value for value in metric.values if value.name == name), None) if metric else None
-
-
-def is_setting(column: str, table: Any = None) -> bool:
-    """Whether a column tells how a metric ran (an option, its version), and so is no feature."""
-    return column_metric(column, table) is not None and column_value(column, table) is None

@@ -13,7 +13,7 @@ import pandas as pd
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.frames import numbers
 from pcqa_dist.io.names import known_column, some
-from pcqa_dist.metrics.registry import column_metric, column_value
+from pcqa_dist.metrics.columns import column_metric, column_value
 from pcqa_dist.models.settings import MetricUse, plain_setting, stated_settings
 
 logger = logging.getLogger(__name__)

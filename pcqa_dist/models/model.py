@@ -95,7 +95,12 @@ class Model:
             raise ValueError("the record of training is malformed")
 
     def __repr__(self) -> str:
-        return f"<Model {self.name}@{self.version} on {len(self.features)} features>"
+        return f"<Model {self.full_name} on {len(self.features)} features>"
+
+    @property
+    def full_name(self) -> str:
+        """`NAME@VERSION`, which means this model whatever versions follow."""
+        return versioned_name(self.name, self.version)
 
     @property
     def features(self) -> list[str]:
@@ -162,6 +167,10 @@ class Model:
         if not np.isfinite(scores).all():
             raise InputError(f"the model {self.name} overflows on these features; train it again")
         return scores.clip(*self.scale)
+
+
+def versioned_name(name: str, version: int) -> str:
+    return f"{name}@{version}"
 
 
 def check_name(name: str) -> None:

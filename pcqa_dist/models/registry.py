@@ -9,7 +9,7 @@ from pcqa_dist.errors import InputError
 from pcqa_dist.io.atomic import replacing
 from pcqa_dist.io.names import some
 from pcqa_dist.models.archive import model_bytes, read_model
-from pcqa_dist.models.model import NAME, SUFFIX, Model, check_name
+from pcqa_dist.models.model import NAME, SUFFIX, Model, check_name, versioned_name
 
 FOLDER_VARIABLE = "PCQA_MODELS"
 SHIPPED = Path(__file__).parent / "shipped"
@@ -30,6 +30,11 @@ def model_files() -> dict[tuple[str, int], Path]:
     return shipped | {key: path for key, path in own.items() if key[0] not in reserved}
 
 
+def installed_names() -> dict[str, tuple[str, int]]:
+    """Every model's `NAME@VERSION`, and its two parts."""
+    return {versioned_name(*key): key for key in model_files()}
+
+
 def load_model(name_or_path: str | os.PathLike[str] | Model) -> Model:
     """Load a model.
 
@@ -41,15 +46,16 @@ def load_model(name_or_path: str | os.PathLike[str] | Model) -> Model:
     if isinstance(name_or_path, Model):
         return name_or_path
     text = os.fspath(name_or_path)
-    files = model_files()
-    matches = [key for key in files if text in (key[0], f"{key[0]}@{key[1]}")]
+    installed = installed_names()
+    matches = [key for full_name, key in installed.items() if text in (key[0], full_name)]
     if matches and isinstance(name_or_path, str):
         name, version = max(matches)
-        return dataclasses.replace(read_model(files[name, version]), name=name, version=version)
+        model = read_model(model_files()[name, version])
+        return dataclasses.replace(model, name=name, version=version)
     path = Path(text).expanduser()
     if path.is_file() or path.name != text or path.suffix == SUFFIX:
         return read_model(path)
-    known = some((f"{name}@{version}" for name, version in files), 10)
+    known = some(installed, 10)
     raise InputError(f"there is no model {text!r}; choose from {known}, or name a model's file")
 
 
@@ -80,7 +86,7 @@ def register(model: Model, *, new_version: bool = False) -> Model:
 
 
 def file_name(model: Model) -> str:
-    return f"{model.name}@{model.version}{SUFFIX}"
+    return model.full_name + SUFFIX
 
 
 def write_model(model: Model, path: Path, *, overwrite: bool = False) -> None:

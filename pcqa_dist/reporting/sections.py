@@ -12,7 +12,7 @@ from pcqa_dist.evaluation.columns import chosen_columns, headline_columns
 from pcqa_dist.evaluation.rates import MEAN, Comparison, RateTable
 from pcqa_dist.evaluation.result import Evaluation
 from pcqa_dist.evaluation.study import Run, Settings
-from pcqa_dist.metrics.registry import is_setting
+from pcqa_dist.metrics.columns import is_setting
 from pcqa_dist.reporting import plots
 from pcqa_dist.reporting.agreement import MEANINGS, MOST_PLOTS, agreement_sections
 from pcqa_dist.reporting.page import Chapter, Section

@@ -42,20 +42,44 @@ def test_files_of_one_name_do_not_displace_each_other_from_a_store(tmp_path):
     assert stored[column].values.tolist() == [result[column].item() for result in results[:3]]
 
 
-def test_a_run_says_which_rows_it_replaces_and_they_can_be_had_back(caplog):
-    first, second = (
-        [{"stimulus": "s", "reference": "c0.ply", "distorted": f"c0_v{n}.ply"}] for n in (0, 1)
-    )
-    before = pcqa_dist.run(pandas.DataFrame(first), "s", metrics=METRIC)
-    assert "replaced" not in caplog.text
-    pcqa_dist.run(pandas.DataFrame(second), "s", metrics=METRIC)
-    assert "replaced" in caplog.text
-    pcqa_dist.run(pandas.DataFrame(first), "s", metrics=METRIC)
+def run_one(distorted, reference="c0.ply", **options):
+    manifest = [{"stimulus": "s", "reference": reference, "distorted": distorted}]
+    return pcqa_dist.run(pandas.DataFrame(manifest), "s", metrics=METRIC, **options)
+
+
+def test_a_run_replaces_the_rows_of_other_files_only_if_asked(tmp_path):
+    before = run_one("c0_v0.ply")
+    (tmp_path / "c0_v0.ply").unlink()
+    with pytest.raises(pcqa_dist.InputError, match=r"other files for s .*c0_v0.*--overwrite"):
+        run_one("c0_v1.ply")
     runs.assert_same_values(pcqa_dist.export("s"), before)
+    after = run_one("c0_v1.ply", overwrite=True)
+    runs.assert_same_values(pcqa_dist.export("s"), after)
+
+
+@pytest.mark.parametrize("transfer", [shutil.move, shutil.copy])
+def test_a_database_may_be_moved_or_copied_but_not_swapped_for_its_namesake(tmp_path, transfer):
+    run_one("c0_v0.ply")
+    for folder in ("same", "other"):
+        (tmp_path / folder).mkdir()
+    shutil.copy("c0.ply", "other")
+    shutil.copy("c0_v1.ply", "other/c0_v0.ply")
+    with pytest.raises(pcqa_dist.InputError, match="other files"):
+        run_one("other/c0_v0.ply", "other/c0.ply")
+    for name in ("c0.ply", "c0_v0.ply"):
+        transfer(name, "same")
+    run_one("same/c0_v0.ply", "same/c0.ply")
+    assert pcqa_dist.export("s").distorted.item() == str(tmp_path / "same/c0_v0.ply")
+
+
+def test_a_path_that_failed_may_be_corrected(tmp_path):
+    (tmp_path / "empty.ply").touch()
+    assert "error" in run_one("empty.ply")
+    assert "error" not in run_one("c0_v0.ply")
 
 
 def test_a_manifests_columns_are_all_kept_but_an_exports_old_results_are_not():
-    own = {"predicted_mos": 0.5, "pointpca_plus": 7, "pointpca_plus.k": 3}
+    own = {"predicted_mos": 0.5, "pointpca_plus": 7, "pointpca_plus.k": 3, "error": "blur"}
     result = pcqa_dist.run(pandas.read_csv("manifest.csv").assign(**own), metrics=METRIC)
     kept = [
         "manifest_predicted_mos",
@@ -64,9 +88,12 @@ def test_a_manifests_columns_are_all_kept_but_an_exports_old_results_are_not():
         "pointpca_plus.k",
     ]
     assert [result[name].values[0] for name in kept] == [0.5, 7, 3, 9]
-    assert "predicted_mos" not in result
+    assert result["manifest_error"].values[0] == "blur"
+    assert not {"predicted_mos", "error"} & set(result)
     export = result.to_dataframe().assign(error="old", predicted_mos=1.0)
-    assert set(pcqa_dist.run(export, metrics=METRIC)) == set(result)
+    again = pcqa_dist.run(export, metrics=METRIC)
+    assert set(again) == set(result)
+    assert again["manifest_error"].values[0] == "blur"
 
 
 def test_a_table_without_rows_is_refused():

@@ -135,3 +135,10 @@ def test_a_reference_is_paired_only_if_no_other_fits(tmp_path):
     touch(tmp_path, "r/cat.ply", "r/big_cat.ply", "r/dog.ply", "d/x_big_cat.ply", "d/x_cat_dog.ply")
     rows = pair_folders(tmp_path / "r", tmp_path / "d")
     assert [row["reference"] for row in rows] == [str(tmp_path / "r/big_cat.ply"), None]
+
+
+def test_a_folder_stands_for_its_manifest_unless_it_is_a_known_database(load, tmp_path, caplog):
+    assert load(PAIRS) == load_database(tmp_path)
+    touch(tmp_path, "p03.ply", *(f"p03_vpcc_r0{rate}.ply" for rate in range(6)))
+    assert {row["content"] for row in load_database(tmp_path)} == {"p03"}
+    assert "manifest.csv instead" in caplog.text

@@ -3,10 +3,7 @@ from typing import Any
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import (
-    column_option,
-    format_option,
-)
+from pcqa_dist.cli.options import column_option, format_option
 from pcqa_dist.cli.output import print_rows
 
 

@@ -1,10 +1,7 @@
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import (
-    format_option,
-    scores_option,
-)
+from pcqa_dist.cli.options import format_option, scores_option
 from pcqa_dist.cli.output import print_rows
 
 
@@ -13,8 +10,16 @@ from pcqa_dist.cli.output import print_rows
 @click.pass_context
 def command(context: click.Context, output_format: str) -> None:
     """List the known databases, or write a manifest for your own."""
-    if context.invoked_subcommand is None:
-        print_rows(pcqa_dist.list_databases(), output_format)
+    if context.invoked_subcommand is not None:
+        return
+    rows = pcqa_dist.list_databases()
+    if output_format != "table":
+        print_rows(rows, output_format)
+        return
+    # Citations are too long for a column.
+    print_rows(rows.drop(columns=["paper", "url"]), output_format)
+    for name, paper, url in rows[["database", "paper", "url"]].fillna("").to_numpy():
+        click.echo("\n" + click.wrap_text(f"{name}: {paper}. {url}", 100, subsequent_indent="  "))
 
 
 @command.command()

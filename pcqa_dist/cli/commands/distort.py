@@ -1,9 +1,7 @@
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import (
-    repeatable,
-)
+from pcqa_dist.cli.options import repeatable
 
 
 @click.command("distort")

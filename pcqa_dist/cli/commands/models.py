@@ -41,7 +41,7 @@ def show(name: str, output_format: str) -> None:
 def import_(file: str, name: str | None, new_version: bool) -> None:
     """Check an exported model and add it to your own."""
     model = pcqa_dist.import_model(file, name, new_version=new_version)
-    click.echo(f"{model.name}@{model.version}")
+    click.echo(model.full_name)
 
 
 @command.command()

@@ -4,9 +4,7 @@ from typing import Any
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import (
-    format_option,
-)
+from pcqa_dist.cli.options import format_option
 from pcqa_dist.cli.output import print_rows
 
 

@@ -22,6 +22,9 @@ from pcqa_dist.cli.results import print_results
 @repeatable("--split", metavar="NAME", help="Score only this split")
 @repeatable("--content", metavar="NAME", help="Score only this content")
 @repeatable("--distortion", metavar="NAME", help="Score only this distortion")
+@click.option(
+    "--overwrite", is_flag=True, help="Replace stored rows that have these names but other files."
+)
 @format_option
 @compute_options
 def command(
@@ -34,14 +37,15 @@ def command(
     split: tuple[str, ...],
     content: tuple[str, ...],
     distortion: tuple[str, ...],
+    overwrite: bool,
     output_format: str,
     **compute: Any,
 ) -> None:
     """Score a database into a store, or resume doing so.
 
-    DATABASE is a manifest with the columns reference and distorted, or the folder of a database
-    that `pcqa databases` lists. A pair that fails is recorded with its reason, the others go on,
-    and the exit status is 1.
+    DATABASE is a manifest with the columns reference and distorted, a folder with a manifest.csv,
+    or the folder of a database that `pcqa databases` lists. A pair that fails is recorded with its
+    reason, the others go on, and the exit status is 1.
     """
     from pcqa_dist.api.request import Request
     from pcqa_dist.api.scoring import run_rows
@@ -52,5 +56,5 @@ def command(
         "content": content,
         "distortion": distortion,
     }
-    rows = run_rows(database, selection, Request.of(metrics, model, store, maps), **compute)
-    print_results(rows, output_format, brief=True)
+    request = Request.of(metrics, model, store, maps, overwrite)
+    print_results(run_rows(database, selection, request, **compute), output_format, brief=True)

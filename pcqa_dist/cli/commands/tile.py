@@ -3,9 +3,7 @@ from typing import Any
 import click
 
 import pcqa_dist
-from pcqa_dist.cli.options import (
-    unchunked_options,
-)
+from pcqa_dist.cli.options import unchunked_options
 
 
 @click.command("tile")
