@@ -30,7 +30,7 @@ print(pointpca2.compute_pointpca2(*read(sys.argv[1]), *read(sys.argv[2]), 81, 2)
 
 def peer_seconds(reference: Cloud, distorted: Cloud, threads: int) -> float:
     arrays = reference.xyz, reference.rgb, distorted.xyz, distorted.rgb
-    return best_of(1, pointpca2.compute_pointpca2, *arrays, 81, threads)
+    return best_of(2, pointpca2.compute_pointpca2, *arrays, 81, threads)
 
 
 def our_seconds(reference: Cloud, distorted: Cloud, metrics: Any, threads: int = 2) -> float:
@@ -172,6 +172,10 @@ class Peer:
             pcqa_dist.write_ply(file, _noisy(self._b, version, 0.1 + 0.01 * version, on_grid=True))
             lines.append(f"{self._files[0]},{file}")
         (self._folder / "versions.csv").write_text("\n".join(lines))
-        with tempfile.TemporaryDirectory() as store:
-            options = "--store", store, "-m", PPCA, "--workers", 2
-            return run_pcqa("run", self._folder / "versions.csv", *options).seconds
+
+        def into_a_new_store() -> float:
+            with tempfile.TemporaryDirectory() as store:
+                options = "--store", store, "-m", PPCA, "--workers", 2
+                return run_pcqa("run", self._folder / "versions.csv", *options).seconds
+
+        return min(into_a_new_store(), into_a_new_store())
