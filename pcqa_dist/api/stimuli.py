@@ -19,6 +19,7 @@ from pcqa_dist.engine.plan import Pair
 from pcqa_dist.engine.rows import NOTE, Entry, Row, align, as_record, failure_text, make_row
 from pcqa_dist.engine.running import compute_pairs
 from pcqa_dist.errors import InputError, PcqaError
+from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.version import __version__
 
 _log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def score_stimuli(
             store = stack.enter_context(open_store(request.store))
             results = dict(store.history.results)
             stored = {name: entry["carried"] for name, entry in store.history.entries.items()}
-            stimuli = stimuli if listed else _beside(stimuli, stored)
+            stimuli = stimuli if listed else _beside(stimuli, pairs, stored)
         entries = [_entry(*both, request) for both in zip(stimuli, pairs, strict=True)]
         if store and not request.overwrite:
             refuse_displacing(entries, store.history, store.path)
@@ -87,12 +88,23 @@ def _is_scored(row: Row, request: Request) -> bool:
     return "error" not in row or any(column in row for column in chief)
 
 
-def _beside(stimuli: Sequence[Stimulus], stored: Mapping[str, Row]) -> list[Stimulus]:
-    names = names_beside([each.carried for each in stimuli], stored)
+def _beside(
+    stimuli: Sequence[Stimulus], pairs: Sequence[Pair], stored: Mapping[str, Row]
+) -> list[Stimulus]:
+    rows = [each.carried | _by_content(pair) for each, pair in zip(stimuli, pairs, strict=True)]
     return [
-        replace(each, carried=each.carried | {"stimulus": name})
-        for each, name in zip(stimuli, names, strict=True)
+        replace(each, carried=row | {"stimulus": name})
+        for each, row, name in zip(stimuli, rows, names_beside(rows, stored), strict=True)
     ]
+
+
+def _by_content(pair: Pair) -> Row:
+    """Names for arrays that have none, or all such pairs would share one row of a store."""
+    return {
+        role: f"{role}-{cloud.key[:12]}"
+        for role, cloud in (("reference", pair.reference), ("distorted", pair.distorted))
+        if isinstance(cloud.origin, Cloud) and not cloud.origin.name
+    }
 
 
 def _find_pairs(stimuli: Sequence[Stimulus], request: Request, *, strict: bool) -> list[Any]:

@@ -99,3 +99,11 @@ def test_a_manifests_columns_are_all_kept_but_an_exports_old_results_are_not():
 def test_a_table_without_rows_is_refused():
     with pytest.raises(pcqa_dist.InputError, match="no rows"):
         pcqa_dist.report(pandas.DataFrame({"stimulus": []}), "report.html")
+
+
+def test_arrays_without_names_do_not_displace_each_other_from_a_store():
+    files = (pcqa_dist.read_cloud(f"c0{version}.ply") for version in ("", "_v0", "_v1"))
+    reference, *versions = (pcqa_dist.Cloud(cloud.xyz, cloud.rgb) for cloud in files)
+    results = [pcqa_dist.score(reference, each, metrics=METRIC, store="s") for each in versions * 2]
+    names = [result.stimulus.item() for result in results]
+    assert names[:2] == names[2:] == list(pcqa_dist.export("s").stimulus.values)
