@@ -1,12 +1,16 @@
 """How the time and the memory of scoring grow with size, on synthetic clouds of four kinds."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchmarks.bench import Bench
 from benchmarks.interfaces import INTERFACES, WARM_UP_POINTS, by_size, call, time_verb
-from benchmarks.measure import Row, show
+from benchmarks.measure import Row, Run, show
 from benchmarks.terrain import write_pair
 from pcqa_dist.metrics.registry import metric_names
+
+# Radii tied to the bounding box make some metrics quadratic, and hours long on the largest clouds.
+_LONGEST_SECONDS = 300
 
 
 def of_metrics(bench: Bench) -> None:
@@ -34,8 +38,18 @@ def _rows(
         warm_up = score(metric, WARM_UP_POINTS)
         call(warm_up)  # compiles, which must count neither as time nor as memory
         for interface in interfaces:
-            runs = {
-                size: time_verb(interface, score(metric, size), warm_up, 3 if size < 10**5 else 1)
-                for size in bench.sizes
-            }
+            runs: dict[int, Run] = {}
+            for size in bench.sizes:
+                if _expected_seconds(runs, size) < _LONGEST_SECONDS:
+                    repeats = 3 if size < 10**5 else 2 if size <= 10**6 else 1
+                    runs[size] = time_verb(interface, score(metric, size), warm_up, repeats)
             yield {"metric": metric, "interface": interface} | by_size(runs)
+
+
+def _expected_seconds(runs: Mapping[int, Run], size: int) -> float:
+    """If time goes on rising as the power of size that it did between the last two runs."""
+    if len(runs) < 2:
+        return 0
+    (small, before), (large, last) = list(runs.items())[-2:]
+    power = math.log(last.seconds / before.seconds) / math.log(large / small)
+    return last.seconds * (size / large) ** max(power, 1)

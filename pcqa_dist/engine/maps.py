@@ -47,13 +47,16 @@ class MapWriter:
 
     def select(self, columns: Mapping[str, Any]) -> NDArray[np.float32]:
         """The mapped ones of a slab's columns, with a row per position."""
-        return np.vstack([columns[name] for name in self.names], dtype=np.float32).T
+        stacked = np.vstack([columns[name] for name in self.names], dtype=np.float32)
+        return np.ascontiguousarray(stacked.T)  # now, while it is in cache
 
     def write(self, number: int, xyz: NDArray[np.float64], values: NDArray[np.float32]) -> None:
         start = number * self.chunk_points
         with writing(self.path):
             for name, rows in (("xyz", xyz), ("values", values)):
                 array = zarr.open_array(zarr_store(f"{self.path}/{name}"), zarr_format=3)
+                # Otherwise Zarr compares the whole chunk with its fill value.
+                array = array.with_config({"write_empty_chunks": True})
                 array[start : start + len(rows)] = rows
 
 
