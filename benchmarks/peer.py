@@ -38,7 +38,7 @@ def our_seconds(reference: Cloud, distorted: Cloud, metrics: Any, threads: int =
         pair = (Cloud(cloud.xyz, cloud.rgb) for cloud in (reference, distorted))
         pcqa_dist.score(*pair, metrics=metrics, workers=threads)
 
-    return best_of(5 if metrics == PPCA else 2, from_arrays)
+    return best_of(10 if metrics == PPCA else 3, from_arrays)
 
 
 def _row(case: str, ours: float, peer: float, **more: Any) -> dict[str, Any]:
@@ -178,4 +178,4 @@ class Peer:
                 options = "--store", store, "-m", PPCA, "--workers", 2
                 return run_pcqa("run", self._folder / "versions.csv", *options).seconds
 
-        return min(into_a_new_store(), into_a_new_store())
+        return min(into_a_new_store() for _ in range(3))

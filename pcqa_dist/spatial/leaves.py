@@ -5,6 +5,9 @@ within a leaf every run of `LANES` positions, a *group*, is compact too, and so 
 groups. All depends only on the set of points, never on their order or on the processor.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -239,10 +242,14 @@ def _form_groups(
     return in_moved
 
 
-def order_rows(keys: NDArray[np.float64]) -> NDArray[np.uint32]:
-    """The lexicographic order of the rows of `keys`; quick when they are nearly in order."""
+def order_rows(parts: Sequence[NDArray[Any]]) -> NDArray[np.uint32]:
+    """The lexicographic order of the rows of arrays side by side; quick if it is nearly right."""
+    columns = [column for part in parts for column in np.atleast_2d(part.T)]
+    keys = np.zeros((len(parts[0]), len(columns) + -len(columns) % 4))
+    for place, column in enumerate(columns):
+        keys[:, place] = np.fmin(column, np.inf) if column.dtype.kind == "f" else column  # NaN last
     order = np.arange(len(keys), dtype=np.uint32)
-    _order_rows(np.pad(keys, ((0, 0), (0, -keys.shape[1] % 4))), order, np.empty_like(order))
+    _order_rows(keys, order, np.empty_like(order))
     return order
 
 

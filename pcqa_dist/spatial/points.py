@@ -199,11 +199,10 @@ def _join_offsets(parts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
 def _order_members(
     rows: NDArray[np.int64], first: NDArray[np.int64], columns: Mapping[str, NDArray[Any]]
 ) -> None:
-    counts = np.diff(first)
-    crowded = counts > 1
-    places = np.flatnonzero(np.repeat(crowded, counts))
+    crowded = np.flatnonzero(np.diff(first) > 1)
+    counts = first[crowded + 1] - first[crowded]
+    places = np.repeat(first[crowded + 1] - counts.cumsum(), counts) + np.arange(counts.sum())
     shared = rows[places]
-    position = np.repeat(np.flatnonzero(crowded), counts[crowded])
     names = sorted(columns, key=lambda name: (name != "rgb", name))
-    keys = np.column_stack([position, *(columns[name][shared] for name in names)])
-    rows[places] = shared[order_rows(np.nan_to_num(keys.astype(np.float64, "C"), nan=np.inf))]
+    keys = [np.repeat(crowded, counts), *(take_rows(columns[name], shared) for name in names)]
+    rows[places] = shared[order_rows(keys)]
