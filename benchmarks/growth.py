@@ -11,6 +11,7 @@ from pcqa_dist.metrics.registry import metric_names
 
 # Radii tied to the bounding box make some metrics quadratic, and hours long on the largest clouds.
 _LONGEST_SECONDS = 300
+_LONGEST_REPEATED_SECONDS = 15
 
 
 def of_metrics(bench: Bench) -> None:
@@ -40,8 +41,9 @@ def _rows(
         for interface in interfaces:
             runs: dict[int, Run] = {}
             for size in bench.sizes:
-                if _expected_seconds(runs, size) < _LONGEST_SECONDS:
-                    repeats = 3 if size < 10**5 else 2 if size <= 10**6 else 1
+                expected = _expected_seconds(runs, size)
+                if expected < _LONGEST_SECONDS:
+                    repeats = 2 if expected < _LONGEST_REPEATED_SECONDS else 1
                     runs[size] = time_verb(interface, score(metric, size), warm_up, repeats)
             yield {"metric": metric, "interface": interface} | by_size(runs)
 

@@ -16,6 +16,7 @@ from pcqa_dist.spatial.tree import Tree, build_tree
 
 Columns = dict[str, NDArray[Any]]
 T = TypeVar("T")
+_TAKEN_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,20 +160,21 @@ def take_rows(column: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
     """`column[rows]`, which NumPy is slow at for rows of a few bytes."""
     taken = np.empty((len(rows), *column.shape[1:]), column.dtype)
     width = column.itemsize * math.prod(column.shape[1:])
-    source = np.ascontiguousarray(column).view(np.uint8).reshape(-1, width)
+    word = np.uint8 if width % 4 else np.uint32
+    words = width // np.dtype(word).itemsize
+    source = np.ascontiguousarray(column).reshape(-1).view(word).reshape(-1, words)
     source.flags.writeable = False  # one compiled signature, whatever the caller's array allows
-    _take_rows(source, rows, taken.view(np.uint8).reshape(-1, width))
+    _take_rows(source, rows, taken.reshape(-1).view(word).reshape(-1, words))
     return taken
 
 
 @kernel
-def _take_rows(
-    source: NDArray[np.uint8], rows: NDArray[np.int64], taken: NDArray[np.uint8]
-) -> None:
-    for place in range(len(rows)):
-        row = np.uint64(rows[place])
-        for byte in range(source.shape[1]):
-            taken[place, byte] = source[row, byte]
+def _take_rows(source: NDArray[Any], rows: NDArray[np.int64], taken: NDArray[Any]) -> None:
+    # Short loops let the processor wait for many scattered rows at once; a block stays in cache.
+    for start in range(0, len(rows), _TAKEN_AT_ONCE):
+        for word in range(source.shape[1]):
+            for place in range(start, min(start + _TAKEN_AT_ONCE, len(rows))):
+                taken[np.uint64(place), word] = source[np.uint64(rows[np.uint64(place)]), word]
 
 
 def _distinct(ascending: NDArray[np.int64]) -> NDArray[np.int64]:
