@@ -8,7 +8,7 @@ import gzip
 import io
 import tempfile
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -26,9 +26,9 @@ REALS = random.normal(0, 100, (RUN, 3))
 COLOURS = random.integers(0, 256, (RUN, 3))
 
 
-def header(encoding: str, count: int) -> bytes:
+def header(encoding: str, count: int, kind: str = "float", reals: Sequence[str] = "xyz") -> bytes:
     lines = ["ply", f"format {encoding} 1.0", f"element vertex {count}"]
-    lines += [f"property float {name}" for name in "xyz"]
+    lines += [f"property {kind} {name}" for name in reals]
     lines += [f"property uchar {name}" for name in ("red", "green", "blue")]
     return "\n".join([*lines, "end_header\n"]).encode()
 
@@ -38,6 +38,15 @@ def binary_ply(order: str, runs: int) -> bytes:
     rows["xyz"], rows["rgb"] = REALS, COLOURS
     encoding = "binary_little_endian" if order == "<" else "binary_big_endian"
     return header(encoding, RUN * runs) + rows.tobytes() * runs
+
+
+def doubles_with_normals(runs: int) -> bytes:
+    """As Open3D writes them."""
+    rows = np.empty(RUN, [("xyz", "<f8", 3), ("normal", "<f8", 3), ("rgb", "u1", 3)])
+    rows["xyz"], rows["rgb"] = REALS, COLOURS
+    rows["normal"] = REALS / np.linalg.norm(REALS, axis=1, keepdims=True)
+    names = "x", "y", "z", "nx", "ny", "nz"
+    return header("binary_little_endian", RUN * runs, "double", names) + rows.tobytes() * runs
 
 
 def lines(xyz: np.ndarray, number: str, runs: int, delimiter: str = " ") -> bytes:
@@ -53,6 +62,7 @@ def ascii_ply(xyz: np.ndarray, number: str, runs: int) -> bytes:
 FORMS: dict[str, Callable[[int], bytes]] = {
     "little-endian.ply": partial(binary_ply, "<"),
     "big-endian.ply": partial(binary_ply, ">"),
+    "doubles-with-normals.ply": doubles_with_normals,
     "ascii-integers.ply": partial(ascii_ply, VOXELS, "%d"),
     "ascii-6-decimals.ply": partial(ascii_ply, REALS, "%.6f"),
     "ascii-17-digits.ply": partial(ascii_ply, REALS, "%.17g"),
@@ -76,10 +86,11 @@ def _rows(folder: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
             cloud = read_cloud(path)
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
+            arrays = [each for each in (cloud.xyz, cloud.rgb, cloud.normals) if each is not None]
             yield {
                 "form": form,
                 "points": len(cloud),
                 "million points per s": len(cloud) / seconds / 1e6,
-                "peak memory over the cloud's": peak / (cloud.xyz.nbytes + cloud.rgb.nbytes),
+                "peak memory over the cloud's": peak / sum(array.nbytes for array in arrays),
             }
         path.unlink()

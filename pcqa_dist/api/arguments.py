@@ -5,11 +5,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from pcqa_dist.engine.locations import absolute, exists
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.io.clouds import read_cloud
-from pcqa_dist.io.paths import PathLike, is_url
+from pcqa_dist.io.paths import PathLike, absolute, exists, is_url
 
 
 def several(given: Any) -> list[Any]:

@@ -10,11 +10,10 @@ from pcqa_dist.api.naming import stimulus_names
 from pcqa_dist.api.request import MetricsLike, Request
 from pcqa_dist.api.stimuli import Stimulus, score_stimuli
 from pcqa_dist.engine.inputs import CloudLike
-from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud
-from pcqa_dist.io.paths import PathLike
+from pcqa_dist.io.paths import PathLike, absolute
 
 if TYPE_CHECKING:
     import xarray

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 from pcqa_dist.api.arguments import require_new
 from pcqa_dist.api.datasets import to_dataset
 from pcqa_dist.engine.journal import History
-from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.maps import open_map
 from pcqa_dist.engine.rows import Row
 from pcqa_dist.engine.store import read_history, read_rows
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.export import write_rows
 from pcqa_dist.io.names import some
-from pcqa_dist.io.paths import PathLike
+from pcqa_dist.io.paths import PathLike, absolute
 
 if TYPE_CHECKING:
     import xarray

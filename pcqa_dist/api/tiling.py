@@ -5,12 +5,11 @@ from typing import Any
 from pcqa_dist.engine import folders, tiled
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.engine.inputs import CloudInput, require_unchanged
-from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.progress import progress_bar
 from pcqa_dist.engine.scratch import TILING_DISK_BYTES, require_room
 from pcqa_dist.engine.tiling import Tiler
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.paths import PathLike
+from pcqa_dist.io.paths import PathLike, absolute
 
 
 def tile(cloud: PathLike, output: PathLike, **compute: Any) -> str:

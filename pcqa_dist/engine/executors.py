@@ -15,10 +15,10 @@ from dask.task_spec import TaskRef
 
 from pcqa_dist.engine.graph import Graph
 from pcqa_dist.engine.limits import default_memory, parse_memory
-from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.progress import Advance, progress_bar
 from pcqa_dist.engine.resources import Resources, memory_for_points, threads_that_fit
 from pcqa_dist.errors import InputError
+from pcqa_dist.io.paths import absolute
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from pcqa_dist.engine.held import HeldCloud, order_rows, rows_of
-from pcqa_dist.engine.locations import absolute, exists
 from pcqa_dist.errors import InputError
 from pcqa_dist.io.cloud import Cloud
 from pcqa_dist.io.clouds import open_cloud, read_cloud
-from pcqa_dist.io.paths import fingerprint, is_url
+from pcqa_dist.io.paths import absolute, exists, fingerprint, is_url
 
 CloudLike = Cloud | str | os.PathLike[str]
 

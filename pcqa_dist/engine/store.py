@@ -11,11 +11,10 @@ import filelock
 
 from pcqa_dist.engine import folders
 from pcqa_dist.engine.journal import History, Journal
-from pcqa_dist.engine.locations import absolute
 from pcqa_dist.engine.rows import Row, align, make_row
 from pcqa_dist.engine.table import write_root, write_table
 from pcqa_dist.errors import InputError
-from pcqa_dist.io.paths import PathLike, is_url
+from pcqa_dist.io.paths import PathLike, absolute, is_url
 
 FORMAT = {"pcqa_format": "results", "pcqa_format_version": 1}
 _MAP_GROUP = re.compile("[0-9a-f]{12}-[0-9a-f]{12}")  # whatever else is there is the user's

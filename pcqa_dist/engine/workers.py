@@ -9,8 +9,8 @@ import dask
 from dask.utils import parse_timedelta
 from distributed import Client
 
-from pcqa_dist.engine.locations import exists
 from pcqa_dist.errors import ClusterError
+from pcqa_dist.io.paths import exists
 from pcqa_dist.version import __version__
 
 _log = logging.getLogger(__name__)

@@ -27,6 +27,22 @@ def local_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's raises for ~x.ply)
 
 
+def absolute(path: PathLike) -> str:
+    """A path or URL that means the same on a worker, whatever its working folder."""
+    return os.fspath(path).rstrip("/") if is_url(path) else os.path.normpath(local_path(path))
+
+
+def exists(path: str) -> bool:
+    """Whether this process can see a file or folder."""
+    if not is_url(path):
+        return os.access(path, os.R_OK)
+    try:
+        system, key = _locate(path)
+        return system.exists(key)
+    except Exception:  # each backend has errors of its own, and opening the path will name them
+        return False
+
+
 def open_binary(path: PathLike) -> BinaryIO:
     """Open a file or URL for reading, or raise `InputError` with the reason."""
     name = os.fspath(path)

@@ -122,8 +122,6 @@ def test_real_pairs_from_the_files_as_their_tools_wrote_them(
     real_data, tmp_path, request, on_cluster
 ):
     expected = json.loads((real_data / "clouds/expected.json").read_text())
-    if not on_cluster:  # the arithmetic is the same, so a few pairs show that threads add nothing
-        expected = {name: expected[name] for name in ("phil_G_01", "phil_G_03", "phil_V_21")}
     files = {file.stem: file for file in (real_data / "clouds").iterdir()}
     lines = [f"{files[pair['reference']]},{files[name]}" for name, pair in expected.items()]
     (tmp_path / "pairs.csv").write_text("\n".join(["reference,distorted", *lines]))
