@@ -17,6 +17,7 @@ from pcqa_dist.spatial.tree import Tree, build_tree
 Columns = dict[str, NDArray[Any]]
 T = TypeVar("T")
 _TAKEN_AT_ONCE = 256
+_CHECKED_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,8 +189,10 @@ def _tree_of(points: Points) -> Tree:
 def _is_single_precision(points: Points) -> bool:
     if points.on_grid and np.abs(points.box).max() <= 2**24:
         return True
+    # The first block settles it for most clouds that are not, and none needs a large copy.
+    blocks = np.array_split(points.xyz, len(points) // _CHECKED_AT_ONCE + 1)
     with np.errstate(over="ignore"):
-        return np.array_equal(points.xyz.astype(np.float32), points.xyz)
+        return all(np.array_equal(block.astype(np.float32), block) for block in blocks)
 
 
 def _join_offsets(parts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
