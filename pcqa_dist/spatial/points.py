@@ -79,7 +79,7 @@ class Points:
         return len(self.first) - 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Points, (
+        return _received, (
             self.padded, self.leaves, self.first, self.members, self.fields, self.on_grid
         )  # fmt: skip
 
@@ -176,6 +176,19 @@ def _take_rows(source: NDArray[Any], rows: NDArray[np.int64], taken: NDArray[Any
         for word in range(source.shape[1]):
             for place in range(start, min(start + _TAKEN_AT_ONCE, len(rows))):
                 taken[np.uint64(place), word] = source[np.uint64(rows[np.uint64(place)]), word]
+
+
+def _received(
+    padded: NDArray[np.float64],
+    leaves: NDArray[np.int64],
+    first: NDArray[np.int64],
+    members: Columns,
+    fields: Columns,
+    on_grid: bool,
+) -> Points:
+    """Copies, because Dask delivers unaligned arrays, which `take` copies whole at every call."""
+    members, fields = ({n: c.copy() for n, c in table.items()} for table in (members, fields))
+    return Points(padded.copy(), leaves.copy(), first.copy(), members, fields, on_grid)
 
 
 def _distinct(ascending: NDArray[np.int64]) -> NDArray[np.int64]:
