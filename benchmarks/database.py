@@ -47,14 +47,14 @@ def _run_and_rerun(root: Path, out: Path) -> Iterator[Row]:
         yield {"case": case, "seconds": run.seconds, "peak MB": run.peak_mb} | stored
 
 
-def _by_workers(manifest: Path, reference: Path, distorted: Path) -> Iterator[Row]:
+def _by_workers(manifest: Path, reference: Path, distorted: Path, runs: int = 3) -> Iterator[Row]:
     seconds = {}
     for count in (1, 2):
         with pcqa_dist.local_cluster(count):
             pcqa_dist.score(reference, [distorted, reference], metrics=_METRIC)
             before = time.process_time()
-            seconds[count] = best_of(1, pcqa_dist.run, manifest, metrics=_METRIC)
-            load = time.process_time() - before
+            seconds[count] = best_of(runs, pcqa_dist.run, manifest, metrics=_METRIC)
+            load = (time.process_time() - before) / runs
         yield {
             "workers": count,
             "seconds": seconds[count],
