@@ -81,7 +81,7 @@ class Trial:
         witness.watch_for(0 if starting else self.random.randrange(1, stride))
         time.sleep(self.random.uniform(0, 3 if starting else 0.1))
         witness.client.send_signal(stop)
-        witness.end(0, 1, -stop)
+        witness.end(0, 128 + stop, -stop)
         return witness.client.returncode != 0
 
     def _some_records(self, parts: int) -> int:
