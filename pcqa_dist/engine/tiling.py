@@ -173,7 +173,8 @@ class Tiler:
             )
             for task, bucket in enumerate(buckets)
         ]  # fmt: skip
-        index = graph.add("index_tiles", _write_index, self._path, *tiles)
+        summary = Shelf(f"{self._path}/summary").create(1)
+        index = graph.add("index_tiles", summary.once, 0, _write_index, self._path, *tiles)
         self._executor.compute(graph, [index], advance=self._advance)
 
 
@@ -223,7 +224,8 @@ def _sort(name: str, bucket: Pieces, blocks: Shelf, task: int, largest: int) -> 
     return {"facts": facts_of(points), "blocks": written}
 
 
-def _write_index(path: str, *tiles: dict[str, Any]) -> None:
+def _write_index(path: str, *tiles: dict[str, Any]) -> dict[str, Any]:
+    """Returns the cloud's summary."""
     numbers, sizes, boxes = zip(*(block for tile in tiles for block in tile["blocks"]), strict=True)
     index = {"numbers": numbers, "starts": np.cumsum([0, *sizes]), "boxes": boxes}
     arrays = {name: np.array(values) for name, values in index.items()}
@@ -238,4 +240,4 @@ def _write_index(path: str, *tiles: dict[str, Any]) -> None:
         "single_precision": all(each["single_precision"]),
         "columns": each["columns"][0],
     }
-    Shelf(f"{path}/summary").create(1).put(0, {"facts": facts, "id": uuid.uuid4().hex})
+    return {"facts": facts, "id": uuid.uuid4().hex}

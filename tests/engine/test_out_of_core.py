@@ -1,17 +1,18 @@
 import shutil
 from collections import namedtuple
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import pcqa_dist
-from pcqa_dist.engine import limits, tiling
+from pcqa_dist.engine import graph, limits, tiling
 from pcqa_dist.engine.executors import open_executor
 from pcqa_dist.engine.inputs import CloudInput
 from pcqa_dist.engine.plan import Pair
 from pcqa_dist.engine.resources import PROCESS_BYTES
 from pcqa_dist.engine.running import compute_pairs
-from pcqa_dist.engine.tiled import TiledCloud
+from pcqa_dist.engine.tiled import TiledCloud, read_summary
 from pcqa_dist.errors import InputError, StorageError
 from pcqa_dist.metrics.registry import parse_metric
 from tests.support import clouds
@@ -65,6 +66,21 @@ def test_a_tiled_cloud_serves_in_a_manifest_and_is_never_overwritten(tmp_path):
     assert_same_values(result[list(expected)], expected)
     with pytest.raises(InputError, match=r"a\.zarr: exists"):
         pcqa_dist.tile(distorted, tmp_path / "a.zarr")
+
+
+def test_a_retried_task_leaves_a_finished_tiling_as_it_is(tmp_path, monkeypatch):
+    path, summaries = str(tmp_path / "a.zarr"), []
+
+    def twice(version, function, *args):
+        for _ in range(2):
+            result = function(*args)
+            with suppress(InputError):
+                summaries.append(read_summary(path))
+        return result
+
+    monkeypatch.setattr(graph, "in_version", twice)
+    pcqa_dist.tile(written(tmp_path, clouds.pair())[0], path)
+    assert summaries == [read_summary(path)] * 2
 
 
 def test_a_truncated_huge_file_is_an_error(tmp_path):
